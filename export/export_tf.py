@@ -1,0 +1,8 @@
+"""The export job: python export/export_tf.py --model=... --output=..."""
+
+import sys
+
+from tf_rgbd_sod.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["export", *sys.argv[1:]]))

@@ -1,0 +1,1 @@
+"""Flags and thin commands: the only code that reads flags."""

@@ -1,0 +1,21 @@
+"""Train a network, or resume the run in --model_dir.
+
+--recipe=NAME reads a packaged flagfile: cmms, cmms_paper, pmf, pmf_paper, lite, large, finetune,
+demo or ablations/NAME. Later flags override earlier ones.
+"""
+
+from tf_rgbd_sod.cli.startup import load_tensorflow
+from tf_rgbd_sod.errors import require
+from tf_rgbd_sod.training.config import TrainConfig as Flags
+
+STOPPED_EARLY = 75  # EX_TEMPFAIL: a scheduler should start the job again
+
+
+def run(flags: Flags) -> int:
+    data = flags.data
+    require(data.train_data or data.generated_scenes, "--train_data is missing: give a data set.")
+    require(flags.model_dir, "--model_dir is missing: give a folder for the run.")
+    load_tensorflow()
+    from tf_rgbd_sod.training.job import train
+
+    return 0 if train(flags) else STOPPED_EARLY

@@ -1,0 +1,95 @@
+"""Random changes to a scene, in two steps: what the camera saw, then what the sensor did."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from tf_rgbd_sod.data import damage, staging
+from tf_rgbd_sod.data.config import Augmentation
+from tf_rgbd_sod.data.scene import Scene
+
+_LUMA = np.array([0.299, 0.587, 0.114])
+
+
+def restage(
+    scene: Scene, another: Callable[[Generator], Scene], settings: Augmentation, rng: Generator
+) -> tuple[Scene, bool]:
+    """Changes the photo. Also says whether the result can be solved only with its depth."""
+    needs_depth = False
+    if rng.random() < settings.empty_scenes:
+        scene = staging.emptied(scene, rng)
+    elif rng.random() < settings.pasted_scenes:
+        scene, needs_depth = staging.pasted(scene, another(rng), rng), True
+    scene = _moved(scene, settings, rng)
+    scene = scene._replace(photo=_recoloured(scene.photo, settings.colour_jitter, rng))
+    if rng.random() < settings.dark_scenes:
+        scene, needs_depth = staging.in_the_dark(scene, rng), True
+    return scene, needs_depth
+
+
+def vary_depth(
+    scene: Scene,
+    needs_depth: bool,
+    another: Callable[[Generator], Scene],
+    settings: Augmentation,
+    rng: Generator,
+) -> Scene:
+    if not needs_depth and rng.random() < settings.drop_depth:
+        return scene.without_depth()
+    # Estimated depth is blurred at outlines, which would teach that depth is never worth much.
+    if settings.pasted_scenes and rng.random() < (0.5 if needs_depth else 0.2):
+        scene = staging.brought_nearer(scene, rng)
+    if rng.random() < settings.damage_depth:
+        swapped = not needs_depth and rng.random() < 0.2
+        scene = scene._replace(depth=_damaged((another(rng) if swapped else scene).depth, rng))
+    return scene.inverted() if rng.random() < settings.invert_depth else scene
+
+
+def _moved(scene: Scene, settings: Augmentation, rng: Generator) -> Scene:
+    """One flip, rotation and crop for all three images."""
+    side = len(scene.mask)
+    kept = 1 - rng.uniform(0, settings.crop, 2)
+    centre = (side - 1) / 2
+    target = centre + rng.uniform(-0.5, 0.5, 2) * (1 - kept) * side
+    angle = np.radians(rng.uniform(-settings.rotation, settings.rotation))
+    mirror = -1 if settings.flip and rng.random() < 0.5 else 1
+    rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    linear = rotation * kept * [mirror, 1]
+    to_source = np.c_[linear, target - linear @ [centre, centre]]
+
+    def warp(image: np.ndarray, interpolation: int) -> np.ndarray:
+        flags = interpolation | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(
+            image, to_source, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE
+        )
+
+    # Nearest for depth: interpolation would spread its holes.
+    return Scene(
+        warp(scene.photo, cv2.INTER_LINEAR),
+        warp(scene.depth, cv2.INTER_NEAREST),
+        warp(scene.mask, cv2.INTER_LINEAR),
+    )
+
+
+def _recoloured(photo: np.ndarray, strength: float, rng: Generator) -> np.ndarray:
+    if not strength:
+        return photo
+    brightness, contrast, saturation = rng.uniform(1 - strength, 1 + strength, 3)
+    mixing = contrast * (saturation * np.eye(3) + (1 - saturation) * _LUMA)
+    offset = np.full(3, (1 - contrast) * np.dot(cv2.mean(photo)[:3], _LUMA))
+    return cv2.transform(photo, brightness * np.c_[mixing, offset])
+
+
+def _damaged(depth: np.ndarray, rng: Generator) -> np.ndarray:
+    if rng.random() < 0.5:  # distance against disparity
+        depth = np.abs(depth) ** np.float32(np.exp(rng.uniform(-0.7, 0.7)))
+    if rng.random() < 0.4:
+        reach = max(1, len(depth) // 50)
+        depth = damage.shifted(depth, *rng.integers(-reach, reach + 1, 2))
+    if rng.random() < 0.4:
+        depth = damage.noisy(depth, rng.uniform(0, 0.08), rng)
+    if rng.random() < 0.5:
+        depth = damage.holed(depth, rng.uniform(0.02, 0.35), rng)
+    return depth

@@ -1,0 +1,23 @@
+"""The one exception that means "the input is at fault, not the program"."""
+
+from collections.abc import Sequence
+
+SHOWN_PROBLEMS = 20
+
+
+class UserError(ValueError):
+    """A mistake that the user can fix. Its message names the file or flag, and the fix."""
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise UserError(message)
+
+
+def refuse(problems: Sequence[str], summary: str) -> None:
+    """Raises one error that lists the problems, if there are any."""
+    if problems:
+        lines = list(problems[:SHOWN_PROBLEMS])
+        if len(problems) > SHOWN_PROBLEMS:
+            lines.append(f"... and {len(problems) - SHOWN_PROBLEMS} more")
+        raise UserError("\n  ".join([f"{summary}:", *lines]))

@@ -1,0 +1,1 @@
+"""Metrics, tables, curves and reports."""

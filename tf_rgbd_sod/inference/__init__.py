@@ -1,0 +1,1 @@
+"""Predicting on arrays, files and folders."""

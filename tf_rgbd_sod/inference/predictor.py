@@ -1,0 +1,116 @@
+"""A model with its preprocessing: frames in, probabilities at the photo's size out."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+import tensorflow as tf
+
+from tf_rgbd_sod import hardware, parallel
+from tf_rgbd_sod.data import preprocessing
+from tf_rgbd_sod.data.config import Near
+from tf_rgbd_sod.data.polarity import valid_depth
+from tf_rgbd_sod.data.reading import Frame, Source, read_frame
+from tf_rgbd_sod.errors import require
+from tf_rgbd_sod.inference.config import Runtime
+from tf_rgbd_sod.models.network import SaliencyModel
+from tf_rgbd_sod.models.serving_form import Network, serving_form
+from tf_rgbd_sod.models.storage import load_model
+
+Key = TypeVar("Key")
+Out = TypeVar("Out")
+
+
+class _Prepared(NamedTuple, Generic[Key]):
+    key: Key
+    size: tuple[int, int]
+    inputs: dict[str, tf.Tensor]
+
+
+class Predictor:
+    def __init__(self, model: SaliencyModel, network: Network, xla: bool = False) -> None:
+        self.config, self.provenance = model.config, model.provenance
+        self.batch_size = 16 if hardware.has_gpu() else 4
+        self._xla = xla
+        size = model.config.preprocessing.image_size
+        specs = {
+            "rgb": tf.TensorSpec((None, size, size, 3), tf.uint8),
+            "depth": tf.TensorSpec((None, size, size, 1), tf.float32),
+        }
+        self.network = tf.function(network, [specs], jit_compile=xla, autograph=False)
+        self._preparer = functools.cache(self._trace_preparer)
+
+    @classmethod
+    def load(cls, name: str | Path, runtime: Runtime = Runtime()) -> "Predictor":
+        model = load_model(name)
+        return cls(model, serving_form(model, runtime.precision, runtime.output_level), runtime.xla)
+
+    def predict(
+        self, rgb: Source, depth: Source | None = None, depth_near: Near | None = None
+    ) -> np.ndarray:
+        """float32 probabilities, (H, W). Each image is a path or an array; photos are RGB."""
+        name = "the photo" if isinstance(rgb, np.ndarray) else rgb
+        prepared = self._prepare(name, read_frame(rgb, depth), depth_near)
+        return _at_size(self._run([prepared], 1)[0], prepared.size)
+
+    def stream(
+        self,
+        keys: Iterable[Key],
+        read: Callable[[Key], Frame],
+        use: Callable[[Key, np.ndarray], Out],
+        depth_near: Near | None,
+        problems: list[str],
+    ) -> Iterator[Out]:
+        """Yields `use(key, probabilities)`. Reading and `use` overlap with the network.
+
+        A key that cannot be read or used is added to `problems`, and the rest carries on.
+        """
+        prepared = parallel.successes(
+            lambda key: self._prepare(key, read(key), depth_near),
+            keys,
+            problems,
+            ahead=2 * self.batch_size,
+        )
+
+        def predicted() -> Iterator[tuple[_Prepared[Key], np.ndarray]]:
+            while batch := list(itertools.islice(prepared, self.batch_size)):
+                yield from zip(batch, self._run(batch, self.batch_size), strict=False)
+
+        return parallel.successes(
+            lambda done: use(done[0].key, _at_size(done[1], done[0].size)),
+            predicted(),
+            problems,
+            ahead=self.batch_size,
+        )
+
+    def _prepare(self, key: Key, frame: Frame, depth_near: Near | None) -> _Prepared[Key]:
+        require(
+            self.provenance.depth_optional
+            or (frame.depth is not None and valid_depth(frame.depth).any()),
+            f"{getattr(key, 'photo', key)}: it has no depth, and this model was never trained "
+            "without. Give a depth map, or use a model trained with --drop_depth.",
+        )
+        prepare = self._preparer(self.provenance.inverts(depth_near))
+        height, width, _ = frame.photo.shape
+        return _Prepared(key, (height, width), prepare(*preprocessing.frame_arguments(frame)))
+
+    def _trace_preparer(self, invert: bool) -> Callable:
+        settings = self.config.preprocessing
+        return preprocessing.on_frames(
+            lambda photo, depth: preprocessing.network_inputs(photo, depth, settings, invert)
+        )
+
+    def _run(self, batch: list[_Prepared[Key]], full: int) -> np.ndarray:
+        rows = [each.inputs for each in batch]
+        rows += rows[-1:] * (full - len(rows) if self._xla else 0)  # a new shape would recompile
+        return self.network(
+            {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+        ).numpy()
+
+
+def _at_size(saliency: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    with tf.device("CPU:0"):
+        return preprocessing.restore_size(saliency[None], size).numpy()[0, :, :, 0]

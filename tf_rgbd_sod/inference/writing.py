@@ -1,0 +1,73 @@
+"""Writes a prediction, and the pictures made from it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tf_rgbd_sod.data.folders import Sample
+from tf_rgbd_sod.data.reading import read_frame
+from tf_rgbd_sod.errors import UserError, require
+
+_TINT = np.array([255, 64, 32], np.uint8)
+
+
+def to_grey(probabilities: np.ndarray) -> np.ndarray:
+    return cv2.convertScaleAbs(probabilities, alpha=255)
+
+
+def overlay(photo: np.ndarray, grey: np.ndarray) -> np.ndarray:
+    weight = grey * np.float32(0.55 / 255)
+    return cv2.blendLinear(np.full_like(photo, _TINT), photo, weight, 1 - weight)
+
+
+def encode_png(image: np.ndarray) -> bytes:
+    """Grey, RGB or RGBA."""
+    if image.ndim == 3:
+        image = image[..., [2, 1, 0, 3][: image.shape[2]]]
+    return cv2.imencode(".png", image)[1].tobytes()
+
+
+def write_png(path: Path, image: np.ndarray) -> None:
+    scratch = path.with_name(f".{path.name}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        scratch.write_bytes(encode_png(image))
+        scratch.replace(path)  # never writes through a link, and never leaves half a picture
+    except OSError as error:
+        raise UserError(f"{path}: could not be written ({error.strerror}).") from error
+
+
+class MapWriter:
+    """Writes `STEM.png`, and `EXTRA/STEM.png` for each extra. It never touches an input."""
+
+    def __init__(self, output: Path, samples: Sequence[Sample], extras: Sequence[str] = ()) -> None:
+        self.output, self.extras = output, extras
+        inputs = [path for sample in samples for path in sample if path and path.exists()]
+        require(not output.is_file(), f"--output={output} is a file; it must be a folder.")
+        for folder in (output, *(output / extra for extra in extras)):
+            existing = (folder / f"{sample.photo.stem}.png" for sample in samples)
+            taken = {_identity(path) for path in existing if path.exists()}
+            require(
+                not (taken and taken & {_identity(path) for path in inputs}),
+                f"--output={output}: the maps would replace input files. Choose another folder.",
+            )
+
+    def __call__(self, sample: Sample, grey: np.ndarray) -> None:
+        name = f"{sample.photo.stem}.png"
+        write_png(self.output / name, grey)
+        if "mask" in self.extras:
+            write_png(self.output / "mask" / name, (grey > 127) * np.uint8(255))
+        if {"overlay", "cutout"} & set(self.extras):
+            photo = read_frame(sample.photo).photo  # read again, so that queues hold no photos
+            if "overlay" in self.extras:
+                write_png(self.output / "overlay" / name, overlay(photo, grey))
+            if "cutout" in self.extras:
+                write_png(self.output / "cutout" / name, np.dstack([photo, grey]))
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    """The same for every spelling of a file's path, on any file system."""
+    status = path.stat()
+    return status.st_dev, status.st_ino

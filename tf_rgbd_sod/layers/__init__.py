@@ -1,0 +1,1 @@
+"""The networks' building blocks, written on `keras.ops`."""

@@ -1,0 +1,1 @@
+"""Backbones, and a functional builder for each network."""

@@ -1,0 +1,56 @@
+"""Work on every core, in order and in flat memory."""
+
+import collections
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from tf_rgbd_sod.errors import UserError
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def stream(
+    work: Callable[[In], Out], items: Iterable[In], workers: int = CORES, ahead: int = 0
+) -> Iterator[Out]:
+    """Yields `work(item)` in order, with a bounded number of results waiting.
+
+    Threads suffice: the codecs, OpenCV and TensorFlow all release the interpreter lock.
+    """
+    pending: collections.deque[Future[Out]] = collections.deque()
+    pool = ThreadPoolExecutor(workers)
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > max(2 * workers, ahead):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def successes(
+    work: Callable[[In], Out],
+    items: Iterable[In],
+    problems: list[str],
+    workers: int = CORES,
+    ahead: int = 0,
+) -> Iterator[Out]:
+    """As `stream`, but bad input is added to `problems` and the rest carries on."""
+
+    def attempt(item: In) -> Out | UserError:
+        try:
+            return work(item)
+        except UserError as error:
+            return error
+
+    for result in stream(attempt, items, workers, ahead):
+        if isinstance(result, UserError):
+            problems.append(str(result))
+        else:
+            yield result

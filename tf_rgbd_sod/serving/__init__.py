@@ -1,0 +1,1 @@
+"""SavedModel signatures, export and the TF-Serving client."""

@@ -1,0 +1,85 @@
+"""The model as it would be delivered: a copy with the averaged weights, validated and saved."""
+
+import itertools
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_rgbd_sod.data import preprocessing
+from tf_rgbd_sod.data.folders import Sample
+from tf_rgbd_sod.data.pipeline import Pipeline
+from tf_rgbd_sod.data.reading import read_frame, read_mask
+from tf_rgbd_sod.errors import refuse
+from tf_rgbd_sod.evaluation import metrics
+from tf_rgbd_sod.inference.predictor import Predictor
+from tf_rgbd_sod.inference.writing import to_grey
+from tf_rgbd_sod.models import outputs
+from tf_rgbd_sod.models.network import SaliencyModel
+from tf_rgbd_sod.models.serving_form import probabilities
+from tf_rgbd_sod.models.storage import save_model
+from tf_rgbd_sod.training.corpus import Corpus
+from tf_rgbd_sod.training.frozen_features import after_trunk
+from tf_rgbd_sod.training.step import TrainStep
+
+_CALIBRATION_BATCHES = 24  # with momentum 0.9, the live statistics fade to a twelfth
+
+
+class Snapshot:
+    """Lives outside the strategy, so the chief can use it without the other workers."""
+
+    def __init__(
+        self, model: SaliencyModel, pipeline: Pipeline, corpus: Corpus, batch: int
+    ) -> None:
+        self.model, self._pipeline, self._corpus, self._batch = model, pipeline, corpus, batch
+        self._predictor = Predictor(model, probabilities(model.up_to(1)))
+        self._network = after_trunk(model) if pipeline.features else model
+        self._forward = tf.function(self._network, autograph=False)
+
+    def take(self, step: TrainStep) -> None:
+        state, averages = step.state, step.optimiser.slots.get("average", {})
+        for name, weight in self.model.named_weights().items():
+            weight.assign(averages.get(name, state[f"model/{name}"]).numpy())
+        if averages and self.model.uses_batch_statistics:
+            # The live statistics describe the live weights, not their average.
+            for index in range(_CALIBRATION_BATCHES):
+                self._forward(self._inputs(index * self._batch, self._batch)[0], training=True)
+
+    def save(self, path: Path) -> None:
+        save_model(self.model, path)
+
+    def validate(self) -> dict[str, float]:
+        def measure(sample: Sample, saliency: np.ndarray) -> metrics.ImageScores:
+            assert sample.mask
+            mask = read_mask(sample.mask)
+            # Stretched, a rightly empty map would score as badly as a white one.
+            return metrics.score(to_grey(saliency), mask, stretch=bool(mask.any()), weighted=False)
+
+        scores: list[metrics.ImageScores] = []
+        problems: list[str] = []
+        samples = (facts.sample for facts in self._corpus.validation)
+        for is_low, group in itertools.groupby(samples, self._corpus.store.near_low.__contains__):
+            scores += self._predictor.stream(
+                group, lambda s: read_frame(*s[:2]), measure, "low" if is_low else "high", problems
+            )
+        refuse(problems, "Validation files changed during the run")
+        return {
+            "s_measure": float(np.mean([each.s_measure for each in scores])),
+            "mae": float(np.mean([each.mae for each in scores])),
+        }
+
+    def pictures(self, count: int = 4) -> dict[str, np.ndarray]:
+        """The run's first training scenes and what the model makes of them, in 0..1."""
+        inputs, batch = self._inputs(0, count)
+        logits = self._forward(inputs, training=False)
+        shown = {"photo": batch["rgb"] / 255, "depth": inputs["depth"], "mask": batch["mask"] / 255}
+        shown["prediction"] = keras.ops.sigmoid(logits[outputs.FINAL])
+        for name in list(outputs.edge_strides(logits))[:1]:
+            shown |= {"edge_target": batch[name] / 255, "edges": keras.ops.sigmoid(logits[name])}
+        return {name: np.asarray(images, np.float32) for name, images in shown.items()}
+
+    def _inputs(self, first: int, count: int) -> tuple[dict, dict[str, np.ndarray]]:
+        batch = self._pipeline.batch(first, count)
+        depth = preprocessing.fill_holes(batch["depth"], self.model.config.preprocessing)
+        return {name: batch[name] for name in self._network.input} | {"depth": depth}, batch

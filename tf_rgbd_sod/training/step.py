@@ -1,0 +1,120 @@
+"""One training step on every replica: gradients, their sum, the guards and the update."""
+
+from typing import NamedTuple
+
+import keras
+import tensorflow as tf
+
+from tf_rgbd_sod.models.network import SaliencyModel
+from tf_rgbd_sod.training.config import TrainConfig
+from tf_rgbd_sod.training.losses import total_loss
+from tf_rgbd_sod.training.optimiser import Optimiser, set_local
+
+Batch = dict[str, tf.Tensor]
+
+_FIRST_LOSS_SCALE, _LOSS_SCALE_GROWTH = 2.0**15, 2 ** (1 / 2000)
+
+
+class Outcome(NamedTuple):
+    loss: tf.Tensor
+    gradient_norm: tf.Tensor
+    applied: tf.Tensor  # false if anything was not finite, and nothing changed
+    stop: tf.Tensor  # some worker was asked to stop
+
+
+class TrainStep:
+    """Build it in the strategy's scope. `network` is `model`, or its part after a cached trunk."""
+
+    def __init__(
+        self, model: SaliencyModel, network: keras.Model, config: TrainConfig, xla: bool
+    ) -> None:
+        self.optimiser = Optimiser(model, config.optimisation)
+        self._strategy = tf.distribute.get_strategy()
+        self._model, self._network, self._config = model, network, config
+        self._statistics = [
+            weight
+            for conv in model.convolutions
+            if conv.uses_batch_statistics and conv.trainable
+            for weight in (conv.norm.moving_mean, conv.norm.moving_variance)
+        ]
+        self._scales_loss = model.convolutions[0].compute_dtype == "float16"
+        self._loss_scale = tf.Variable(_FIRST_LOSS_SCALE if self._scales_loss else 1.0, False)
+        # The sum over replicas stays outside XLA, between these two.
+        self._differentiate = tf.function(
+            self._differentiate_part, jit_compile=xla, autograph=False
+        )
+        self._update = tf.function(self._update_if_finite, jit_compile=xla, autograph=False)
+        self._run = tf.function(self._on_all_replicas, autograph=False)
+
+    @property
+    def state(self) -> dict[str, tf.Variable]:
+        """Everything that a checkpoint must hold."""
+        weights = {f"model/{name}": w.value for name, w in self._model.named_weights().items()}
+        return weights | self.optimiser.state | {"loss_scale": self._loss_scale}
+
+    def __call__(self, batch: Batch, rate: float, stop: bool = False) -> Outcome:
+        return self._run(batch, tf.constant(rate, tf.float32), tf.constant(float(stop)))
+
+    def _on_all_replicas(self, batch: Batch, rate: tf.Tensor, stop: tf.Tensor) -> Outcome:
+        outcome = self._strategy.run(self._on_replica, (batch, rate, stop))
+        return Outcome(*(self._strategy.experimental_local_results(x)[0] for x in outcome))
+
+    def _on_replica(self, batch: Batch, rate: tf.Tensor, stop: tf.Tensor) -> Outcome:
+        sums = self._accumulate(batch)
+        stop, loss, *sums = tf.distribute.get_replica_context().all_reduce("sum", [stop, *sums])
+        cut = len(self._statistics)
+        norm, applied = self._update(loss, sums[:cut], sums[cut:], rate)
+        return Outcome(loss, norm, applied, stop > 0)
+
+    def _accumulate(self, batch: Batch) -> list[tf.Tensor]:
+        passes = self._config.accumulate
+        if passes == 1:
+            return self._differentiate(batch)
+        parts = {name: tf.reshape(x, (passes, -1, *x.shape[1:])) for name, x in batch.items()}
+        summed = (*self._statistics, *self.optimiser.weights.values())
+        return tf.foldl(
+            lambda sums, part: list(map(tf.add, sums, self._differentiate(part))),
+            parts,
+            initializer=[tf.zeros(()), *(tf.zeros(x.shape) for x in summed)],
+            parallel_iterations=1,
+        )
+
+    def _differentiate_part(self, batch: Batch) -> list[tf.Tensor]:
+        """This part's share of the loss, of the norms' new statistics and of the gradients."""
+        share = batch["mask"].shape[0] / self._config.batch_size
+        weights = list(self.optimiser.weights.values())
+        # The scope holds the new statistics back until the step is known to be finite.
+        with tf.GradientTape() as tape, keras.StatelessScope() as scope:
+            logits = self._network(
+                {name: batch[name] for name in self._network.input}, training=True
+            )
+            loss = tf.reduce_mean(total_loss(logits, batch, self._config.loss)) * share
+            scaled = loss * self._loss_scale
+        gradients = tape.gradient(scaled, weights)
+        statistics = [scope.get_current_value(x) * share for x in self._statistics]
+        return [loss, *statistics, *map(tf.convert_to_tensor, gradients)]
+
+    def _update_if_finite(
+        self,
+        loss: tf.Tensor,
+        statistics: list[tf.Tensor],
+        gradients: list[tf.Tensor],
+        rate: tf.Tensor,
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        limit, scale = self._config.optimisation.clip_norm, tf.identity(self._loss_scale)
+        norm = tf.linalg.global_norm(gradients) / scale
+        finite = tf.math.is_finite(tf.add_n([loss, norm, *map(tf.reduce_sum, statistics)]))
+
+        def update() -> None:
+            factor = (limit / tf.maximum(norm, limit) if limit else 1.0) / scale
+            is_rescaled = limit or self._scales_loss
+            self.optimiser.apply(
+                [g * factor for g in gradients] if is_rescaled else gradients, rate
+            )
+            for variable, value in zip(self._statistics, statistics, strict=True):
+                set_local(variable.value, value)
+
+        tf.cond(finite, update, lambda: None)
+        if self._scales_loss:
+            set_local(self._loss_scale, scale * tf.where(finite, _LOSS_SCALE_GROWTH, 0.5))
+        return norm, finite
