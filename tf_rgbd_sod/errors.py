@@ -8,6 +8,8 @@ SHOWN_PROBLEMS = 20
 class UserError(ValueError):
     """A mistake that the user can fix. Its message names the file or flag, and the fix."""
 
+    affects_all = False  # true if going on with the other files would be pointless
+
 
 def require(condition: object, message: str) -> None:
     if not condition:

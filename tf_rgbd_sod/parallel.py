@@ -47,6 +47,8 @@ def successes(
         try:
             return work(item)
         except UserError as error:
+            if error.affects_all:
+                raise
             return error
 
     for result in stream(attempt, items, workers, ahead):

@@ -28,7 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(f"rgbd-sod {name}: {command.__doc__}\n\n{flags.describe(command.Flags)}")
             print("  --flagfile=FILE\n      Read flags from a file, one on each line.")
             return 0
-        return command.run(flags.parse(command.Flags, list(flagfiles.expand(rest)))) or 0
+        given = list(flagfiles.expand(rest))
+        implied = command.implied_flags(given) if hasattr(command, "implied_flags") else []
+        return command.run(flags.parse(command.Flags, [*implied, *given])) or 0
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

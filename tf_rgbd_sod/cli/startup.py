@@ -19,6 +19,7 @@ def load_tensorflow() -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # TensorFlow leaves it off on AVX2 machines
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     with _no_native_stderr():  # the first messages come before the log level is read
         import tensorflow as tf

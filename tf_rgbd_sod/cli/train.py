@@ -4,11 +4,27 @@
 demo or ablations/NAME. Later flags override earlier ones.
 """
 
+import re
+
+from tf_rgbd_sod import options
 from tf_rgbd_sod.cli.startup import load_tensorflow
-from tf_rgbd_sod.errors import require
+from tf_rgbd_sod.errors import UserError, require
+from tf_rgbd_sod.models import model_file
 from tf_rgbd_sod.training.config import TrainConfig as Flags
 
 STOPPED_EARLY = 75  # EX_TEMPFAIL: a scheduler should start the job again
+
+
+def implied_flags(given: list[str]) -> list[str]:
+    """With --init_from, the network's settings default to that model's own."""
+    named = dict(re.findall(r"^--?(init_from|network)[=\n](.*)", "\n".join(given), re.MULTILINE))
+    try:
+        config, _ = model_file.read_settings(model_file.locate(named["init_from"]))
+    except (KeyError, UserError):  # the job reports a bad model, unless it is resuming without it
+        return []
+    if named.get("network", config.network) != config.network:
+        return []
+    return [options.as_flag(name, value) for name, value in options.flatten(config).items()]
 
 
 def run(flags: Flags) -> int:

@@ -13,6 +13,14 @@ from tf_rgbd_sod.errors import UserError, require
 
 MAX_MEGAPIXELS = 100
 UPRIGHT = 1
+QUARTER_TURNS = (5, 6, 7, 8)
+
+
+class Header(NamedTuple):
+    format: str | None = None
+    mode: str = ""
+    shape: tuple[int, ...] = ()  # as stored
+    orientation: int = UPRIGHT
 
 
 class Stored(NamedTuple):
@@ -20,23 +28,30 @@ class Stored(NamedTuple):
     orientation: int = UPRIGHT
 
 
+def read_header(path: Path) -> Header:
+    with _blaming(path), Image.open(path) as image:
+        return _header(image)
+
+
 def decode_photo(path: Path) -> Stored:
     """uint8 (H, W, 3), in RGB order."""
-    with _blaming(path), _open(path) as image:
+    with _blaming(path), Image.open(path) as image:
+        header = _header(image)
         require(image.mode not in ("F", "I"), "a photo needs 8 or 16 bits a channel")
         if image.mode.startswith("I;16"):  # Pillow's own conversion clips at 255
             pixels = cv2.cvtColor((np.asarray(image) >> 8).astype(np.uint8), cv2.COLOR_GRAY2RGB)
         else:
             pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-        return Stored(pixels, _orientation(image))
+        return _stored(pixels, header)
 
 
 def decode_picture(path: Path) -> Stored:
     """A mask or a predicted map: grey (H, W) at full precision, or uint8 RGBA (H, W, 4)."""
-    with _blaming(path), _open(path) as image:
+    with _blaming(path), Image.open(path) as image:
+        header = _header(image)
         grey = len(image.getbands()) == 1 and image.mode not in ("1", "P")
         plain = image if grey else image.convert("L" if image.mode == "1" else "RGBA")
-        return Stored(np.asarray(plain), _orientation(image))
+        return _stored(np.asarray(plain), header)
 
 
 def decode_depth(path: Path) -> Stored:
@@ -48,16 +63,24 @@ def decode_depth(path: Path) -> Stored:
             return Stored(np.array(mapped))
         if path.suffix.lower() == ".exr":
             return Stored(_decode_exr(path))
-        orientation = UPRIGHT
+        header = Header()
         # Pillow reads only the header here, and does not know every kind of float TIFF.
-        with contextlib.suppress(UnidentifiedImageError), _open(path) as image:
-            # OpenCV turns a TIFF by itself, and nothing else.
-            orientation = UPRIGHT if image.format == "TIFF" else _orientation(image)
-        pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+        with contextlib.suppress(UnidentifiedImageError), Image.open(path) as image:
+            header = _header(image)
+        data = np.fromfile(path, np.uint8)
+        pixels = cv2.imdecode(data, cv2.IMREAD_UNCHANGED) if data.size else None
         if pixels is None:
-            raise UserError("it is truncated, or not a kind of image that can be read")
-        check_size(*pixels.shape[:2])
-        return Stored(pixels, orientation)
+            raise UserError("it is empty, truncated, or not a kind of image that can be read")
+        return _stored(pixels, header)
+
+
+def turn(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """Shows the pixels as a viewer does under that EXIF orientation."""
+    if orientation in QUARTER_TURNS:
+        pixels = pixels.swapaxes(0, 1)
+    rows = -1 if orientation in (3, 4, 7, 8) else 1
+    columns = -1 if orientation in (2, 3, 6, 7) else 1
+    return np.ascontiguousarray(pixels[::rows, ::columns])
 
 
 def check_size(height: int, width: int) -> None:
@@ -77,17 +100,19 @@ def _decode_exr(path: Path) -> np.ndarray:
     return np.dstack([channels[name].pixels for name in names])
 
 
-@contextlib.contextmanager
-def _open(path: Path) -> Iterator[Image.Image]:
-    with Image.open(path) as image:
-        check_size(image.height, image.width)
-        yield image
-
-
-def _orientation(image: Image.Image) -> int:
-    # The base method reads only what is loaded. PNG's own would decode the whole image.
+def _header(image: Image.Image) -> Header:
+    check_size(image.height, image.width)
+    # The base method reads only the header. PNG's own would decode the whole image.
     tag = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
-    return tag if tag in range(1, 9) else UPRIGHT
+    orientation = tag if tag in range(1, 9) else UPRIGHT
+    is_swapped = image.format == "TIFF" and orientation in QUARTER_TURNS
+    return Header(image.format, image.mode, image.size[:: 1 if is_swapped else -1], orientation)
+
+
+def _stored(pixels: np.ndarray, header: Header) -> Stored:
+    if header.format == "TIFF":  # the one format that the decoders turn by themselves
+        pixels = turn(pixels, {6: 8, 8: 6}.get(header.orientation, header.orientation))
+    return Stored(pixels, header.orientation)
 
 
 @contextlib.contextmanager

@@ -40,10 +40,16 @@ class DataSet:
 def find_data_sets(
     roots: Sequence[str], layout: Layout, lists: tuple[str, ...] = (), list_flag: str = "list"
 ) -> list[DataSet]:
-    """`lists` has a list file or "all" for each folder."""
+    return [find_data_set(root, layout, file) for root, file in with_lists(roots, lists, list_flag)]
+
+
+def with_lists(
+    roots: Sequence[str], lists: tuple[str, ...], flag: str
+) -> list[tuple[Path, Path | None]]:
+    """Each folder with its list file. In `lists`, "all" stands for no list."""
     return [
-        find_data_set(local_path(root), layout, Path(name) if name and name != "all" else None)
-        for root, name in zip(roots, per_folder(lists, len(roots), list_flag), strict=True)
+        (local_path(root), local_path(name) if name and name != "all" else None)
+        for root, name in zip(roots, per_folder(lists, len(roots), flag), strict=True)
     ]
 
 
@@ -67,6 +73,18 @@ def find_inputs(rgb: Path, depth: Path | None) -> DataSet:
     photos = pairing.list_images(rgb) if rgb.is_dir() else [rgb]
     require(photos, f"{rgb}: there are no photos in this folder.")
     return DataSet(rgb, *_pair(photos, photos if rgb.is_dir() else [rgb], depth, None))
+
+
+def has_photos(root: Path, layout: Layout) -> bool:
+    require(root.is_dir(), f"{root}: no such folder.")
+    return bool(layout.rgb_dir) or any(_role(path.name) == "rgb" for path in _folders(root))
+
+
+def find_masks(root: Path, layout: Layout) -> Path:
+    """The masks of a set that has no photos: its mask subfolder, or the folder itself."""
+    found = [path for path in _folders(root) if _role(path.name) == "mask"]
+    require(layout.mask_dir or len(found) < 2, f"{root}: name the mask folder with --mask_dir.")
+    return root / layout.mask_dir if layout.mask_dir or not found else found[0]
 
 
 def listed(paths: list[Path], list_file: Path) -> tuple[list[Path], list[str]]:
@@ -108,11 +126,7 @@ def _subfolders(root: Path, layout: Layout) -> tuple[Path, Path | None, Path]:
     require(root.is_dir(), f"{root}: no such folder.")
     named = {"rgb": layout.rgb_dir, "depth": layout.depth_dir, "mask": layout.mask_dir}
     taken = {root / name for name in named.values()}
-    roles = {
-        folder: _role(folder.name)
-        for folder in sorted(root.iterdir())
-        if folder.is_dir() and not folder.name.startswith((".", "__")) and folder not in taken
-    }
+    roles = {folder: _role(folder.name) for folder in _folders(root) if folder not in taken}
 
     def choose(role: str) -> Path:
         found = [root / named[role]] if named[role] else [f for f in roles if roles[f] == role]
@@ -132,6 +146,10 @@ def _subfolders(root: Path, layout: Layout) -> tuple[Path, Path | None, Path]:
             f"{folder}: is this depth? Pass --depth_dir={folder.name}, or --depth_dir=none.",
         )
     return photo_dir, None, mask_dir
+
+
+def _folders(root: Path) -> list[Path]:
+    return sorted(p for p in root.iterdir() if p.is_dir() and not p.name.startswith((".", "__")))
 
 
 def _role(folder_name: str) -> str | None:

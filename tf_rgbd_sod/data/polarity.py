@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from tf_rgbd_sod.data.config import Near
-from tf_rgbd_sod.data.reading import Frame
+from tf_rgbd_sod.data.reading import Frame, valid_depth
 from tf_rgbd_sod.errors import require
 
 LEAST_AGREEMENT = 0.75
@@ -30,10 +30,6 @@ class Polarity(NamedTuple):
             "Pass --depth_near=low or --depth_near=high, or split the folder by polarity.",
         )
         return self.near
-
-
-def valid_depth(depth: np.ndarray) -> np.ndarray:
-    return np.isfinite(depth) & (depth > 0) & (depth != 65535)
 
 
 def vote(frame: Frame) -> int:

@@ -10,10 +10,9 @@ import numpy as np
 import tensorflow as tf
 
 from tf_rgbd_sod.data.config import Preprocessing
-from tf_rgbd_sod.data.reading import Frame
+from tf_rgbd_sod.data.reading import SATURATED, Frame
 
 NEUTRAL = 0.5
-SATURATED = 65535.0
 
 _TAIL = 0.0025  # ignored at each end of the range: above 0.1% of strays, below a 0.5% object
 _RANGE_SAMPLES = 32_768
@@ -35,10 +34,14 @@ def resize_photo(photo: tf.Tensor, settings: Preprocessing) -> tf.Tensor:
     return tf.ensure_shape(tf.cast(resize(photo, (size, size)) + 0.5, tf.uint8), (size, size, 3))
 
 
+def valid_depth(raw: tf.Tensor) -> tf.Tensor:
+    return (raw > 0) & (raw < np.inf) & tf.not_equal(raw, SATURATED)
+
+
 def normalise_depth(raw: tf.Tensor, settings: Preprocessing) -> tf.Tensor:
     """float32 (h, w, 1) in any unit -> (S, S, 1) in 0..1, with NaN in the holes."""
     size = settings.image_size
-    valid = tf.math.is_finite(raw) & (raw > 0) & tf.not_equal(raw, SATURATED)
+    valid = valid_depth(raw)
     if settings.depth_range == "robust":
         low, high = _inner_range(raw, valid)
         span = tf.maximum(high - low, _LEAST_SPAN * (low / 2 + high / 2))

@@ -11,18 +11,17 @@ import cv2
 import numpy as np
 
 from tf_rgbd_sod.data import decoding, masks
-from tf_rgbd_sod.data.decoding import UPRIGHT, Stored
+from tf_rgbd_sod.data.decoding import UPRIGHT, Header, Stored, turn
 from tf_rgbd_sod.errors import UserError, require
 
 Source = str | os.PathLike[str] | np.ndarray
 
+SATURATED = 65535.0
 # A depth picture is colour-mapped when its channels differ by more than this share of its peak,
 # in more than this share of its pixels. Compression noise stays well below both.
 COLOUR_SPREAD, COLOUR_AREA = 0.1, 0.02
 # Two aspect ratios count as opposite only when both are at least this far from square.
 CLEARLY_OBLONG = math.log(1.1)
-
-_QUARTER_TURNS = (5, 6, 7, 8)
 
 
 class Frame(NamedTuple):
@@ -31,30 +30,29 @@ class Frame(NamedTuple):
     mask: np.ndarray | None = None  # bool, at its own size
 
 
-def read_frame(photo: Source, depth: Source | None = None, mask: Source | None = None) -> Frame:
-    stored = _load(photo, "the photo array", decoding.decode_photo, _as_photo)
-
-    def companion(source: Source, name: str, *readers: Callable) -> np.ndarray:
-        return _align(_load(source, name, *readers), stored, _name(source, name))
-
-    return Frame(
-        _turn(*stored),
-        None
-        if depth is None
-        else companion(depth, "the depth array", decoding.decode_depth, _as_depth),
-        None
-        if mask is None
-        else companion(mask, "the mask array", decoding.decode_picture, masks.binarise),
-    )
+def read_frame(photo: Source, depth: Source | None = None, mask: Path | None = None) -> Frame:
+    stored = _load(photo, "photo", decoding.decode_photo, _as_photo)
+    header = Header(shape=stored.pixels.shape[:2], orientation=stored.orientation)
+    frame = Frame(turn(*stored))
+    if depth is not None:
+        raw = _load(depth, "depth", decoding.decode_depth, _as_depth)
+        frame = frame._replace(depth=_align(raw, header, _name(depth, "depth")))
+    return frame._replace(mask=_read_mask(mask, header)) if mask else frame
 
 
-def read_mask(path: Path) -> np.ndarray:
-    return _turn(*_load(path, "", decoding.decode_picture, masks.binarise))
+def read_mask(path: Path, photo: Path | None = None) -> np.ndarray:
+    """As `read_frame` gives it, but without decoding the photo."""
+    return _read_mask(path, decoding.read_header(photo) if photo else None)
 
 
 def read_map(path: Path) -> np.ndarray:
     """A predicted map as uint8 (H, W). The rules for masks never touch it."""
-    return _turn(*_load(path, "", decoding.decode_picture, _as_map))
+    return turn(*_load(path, "map", decoding.decode_picture, _as_map))
+
+
+def valid_depth(depth: np.ndarray) -> np.ndarray:
+    """False in the holes."""
+    return np.isfinite(depth) & (depth > 0) & (depth != SATURATED)
 
 
 def photo_digest(photo: np.ndarray) -> str:
@@ -68,9 +66,14 @@ def is_turned(shape: tuple[int, ...], other: tuple[int, ...]) -> bool:
     return first * second < 0 and min(abs(first), abs(second)) > CLEARLY_OBLONG
 
 
+def _read_mask(path: Path, photo: Header | None) -> np.ndarray:
+    stored = _load(path, "mask", decoding.decode_picture, masks.binarise)
+    return _align(stored, photo, path) if photo else turn(*stored)
+
+
 def _load(
     source: Source,
-    array_name: str,
+    kind: str,
     decode: Callable[[Path], Stored],
     interpret: Callable[[np.ndarray], np.ndarray],
 ) -> Stored:
@@ -81,11 +84,11 @@ def _load(
         decoding.check_size(*shape[:2])
         return stored._replace(pixels=interpret(stored.pixels))
     except UserError as error:
-        raise UserError(f"{_name(source, array_name)}: {error}.") from error
+        raise UserError(f"{_name(source, kind)}: {error}.") from error
 
 
-def _name(source: Source, array_name: str) -> str:
-    return array_name if isinstance(source, np.ndarray) else str(source)
+def _name(source: Source, kind: str) -> str:
+    return f"the {kind} array" if isinstance(source, np.ndarray) else str(source)
 
 
 def _as_photo(pixels: np.ndarray) -> np.ndarray:
@@ -124,35 +127,26 @@ def _as_map(pixels: np.ndarray) -> np.ndarray:
     return pixels if pixels.dtype == np.uint8 else (pixels >> 8).astype(np.uint8)
 
 
-def _turn(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    """Shows the pixels as a viewer does under that EXIF orientation."""
-    if orientation in _QUARTER_TURNS:
-        pixels = pixels.swapaxes(0, 1)
-    rows = -1 if orientation in (3, 4, 7, 8) else 1
-    columns = -1 if orientation in (2, 3, 6, 7) else 1
-    return np.ascontiguousarray(pixels[::rows, ::columns])
-
-
-def _align(other: Stored, photo: Stored, name: str) -> np.ndarray:
+def _align(other: Stored, photo: Header, source: object) -> np.ndarray:
     """Turns a depth map or mask to match the upright photo."""
-    orientation = other.orientation
-    if orientation != photo.orientation:
-        # An untagged file may follow the photo's stored pixels or its upright view. Only a
-        # quarter turn of an oblong image shows which.
-        shape = photo.pixels.shape
+    orientation, shape = other.orientation, other.pixels.shape
+    if orientation == photo.orientation:
         require(
-            orientation == UPRIGHT
-            and photo.orientation in _QUARTER_TURNS
-            and is_turned(shape, shape[1::-1])
-            and is_turned(other.pixels.shape, other.pixels.shape[1::-1]),
-            f"{name}: its EXIF orientation ({orientation}) is not its photo's "
-            f"({photo.orientation}), so their alignment is in doubt. Save both upright, untagged.",
+            not is_turned(shape, photo.shape),
+            f"{source}: it is turned by 90 degrees against its photo. Rotate one to match.",
         )
-        if not is_turned(other.pixels.shape, shape):
-            orientation = photo.orientation
-    else:
-        require(
-            not is_turned(other.pixels.shape, photo.pixels.shape),
-            f"{name}: it is turned by 90 degrees against its photo. Rotate one to match the other.",
-        )
-    return _turn(other.pixels, orientation)
+        return turn(*other)
+    # An untagged file may follow the photo's stored pixels or its upright view. Only a quarter
+    # turn of an oblong image shows which.
+    follows_view, follows_stored = (
+        is_turned(shape, photo.shape),
+        is_turned(shape, photo.shape[::-1]),
+    )
+    require(
+        orientation == UPRIGHT
+        and photo.orientation in decoding.QUARTER_TURNS
+        and (follows_view or follows_stored),
+        f"{source}: its EXIF orientation ({orientation}) is not its photo's ({photo.orientation}), "
+        "so their alignment is in doubt. Save both upright, without the tag.",
+    )
+    return turn(other.pixels, photo.orientation if follows_stored else UPRIGHT)

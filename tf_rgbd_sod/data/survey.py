@@ -11,7 +11,7 @@ import numpy as np
 from tf_rgbd_sod import parallel, progress
 from tf_rgbd_sod.data import polarity
 from tf_rgbd_sod.data.folders import DataSet, Sample
-from tf_rgbd_sod.data.reading import Frame, photo_digest, read_frame
+from tf_rgbd_sod.data.reading import Frame, photo_digest, read_frame, valid_depth
 
 
 class Facts(NamedTuple):
@@ -71,7 +71,7 @@ def shared_photos(surveys: Sequence[Survey]) -> list[str]:
 def _facts(sample: Sample, frame: Frame) -> Facts:
     depth_range, holes = None, 0.0
     if frame.depth is not None:
-        values = frame.depth[polarity.valid_depth(frame.depth)]
+        values = frame.depth[valid_depth(frame.depth)]
         holes = 1 - values.size / frame.depth.size
         depth_range = (float(values.min()), float(values.max())) if values.size else None
     files = hashlib.sha256(b"".join(path.read_bytes() for path in sample if path))

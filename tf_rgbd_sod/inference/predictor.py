@@ -12,8 +12,7 @@ import tensorflow as tf
 from tf_rgbd_sod import hardware, parallel
 from tf_rgbd_sod.data import preprocessing
 from tf_rgbd_sod.data.config import Near
-from tf_rgbd_sod.data.polarity import valid_depth
-from tf_rgbd_sod.data.reading import Frame, Source, read_frame
+from tf_rgbd_sod.data.reading import Frame, Source, read_frame, valid_depth
 from tf_rgbd_sod.errors import require
 from tf_rgbd_sod.inference.config import Runtime
 from tf_rgbd_sod.models.network import SaliencyModel
@@ -93,7 +92,7 @@ class Predictor:
             f"{getattr(key, 'photo', key)}: it has no depth, and this model was never trained "
             "without. Give a depth map, or use a model trained with --drop_depth.",
         )
-        prepare = self._preparer(self.provenance.inverts(depth_near))
+        prepare = self._preparer(frame.depth is not None and self.provenance.inverts(depth_near))
         height, width, _ = frame.photo.shape
         return _Prepared(key, (height, width), prepare(*preprocessing.frame_arguments(frame)))
 

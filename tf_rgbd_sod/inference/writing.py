@@ -44,17 +44,21 @@ class MapWriter:
 
     def __init__(self, output: Path, samples: Sequence[Sample], extras: Sequence[str] = ()) -> None:
         self.output, self.extras = output, extras
-        inputs = [path for sample in samples for path in sample if path and path.exists()]
         require(not output.is_file(), f"--output={output} is a file; it must be a folder.")
-        for folder in (output, *(output / extra for extra in extras)):
-            existing = (folder / f"{sample.photo.stem}.png" for sample in samples)
-            taken = {_identity(path) for path in existing if path.exists()}
+        # Whole folders are refused: a map beside its photo would be read as a photo next time.
+        sources = {path.parent for sample in samples for path in sample if path}
+        inputs = {
+            _identity(path) for sample in samples for path in sample if path and path.exists()
+        }
+        for folder in filter(Path.exists, (output, *(output / extra for extra in extras))):
+            targets = filter(Path.exists, (folder / f"{s.photo.stem}.png" for s in samples))
+            is_shared = len(samples) > 1 and any(map(folder.samefile, sources))
             require(
-                not (taken and taken & {_identity(path) for path in inputs}),
-                f"--output={output}: the maps would replace input files. Choose another folder.",
+                not is_shared and inputs.isdisjoint(map(_identity, targets)),
+                f"--output={output}: the maps could replace input files. Choose another folder.",
             )
 
-    def __call__(self, sample: Sample, grey: np.ndarray) -> None:
+    def __call__(self, sample: Sample, grey: np.ndarray) -> Path:
         name = f"{sample.photo.stem}.png"
         write_png(self.output / name, grey)
         if "mask" in self.extras:
@@ -65,6 +69,7 @@ class MapWriter:
                 write_png(self.output / "overlay" / name, overlay(photo, grey))
             if "cutout" in self.extras:
                 write_png(self.output / "cutout" / name, np.dstack([photo, grey]))
+        return self.output / name
 
 
 def _identity(path: Path) -> tuple[int, int]:

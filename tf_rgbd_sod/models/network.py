@@ -1,22 +1,18 @@
 """The Keras model that every network is built as."""
 
 import contextlib
-import dataclasses
 import re
 from collections.abc import Iterator
 from typing import Any
 
 import keras
 
-from tf_rgbd_sod.data.config import Preprocessing
 from tf_rgbd_sod.errors import require
 from tf_rgbd_sod.layers.base import serialisable
 from tf_rgbd_sod.layers.convolution import Conv
-from tf_rgbd_sod.models import cmms, compact, outputs, pmf
+from tf_rgbd_sod.models import cmms, compact, model_file, outputs, pmf
 from tf_rgbd_sod.models.backbones.dinov2 import TRUNK
 from tf_rgbd_sod.models.config import ModelConfig, Provenance
-
-FORMAT_VERSION = 1
 
 _BUILDERS = {"cmms": cmms.build, "pmf": pmf.build, "compact": compact.build}
 _BACKBONE_LAYER = re.compile(r"(rgb|depth)_backbone(\d)_")
@@ -83,24 +79,11 @@ class SaliencyModel(keras.Model):
         return keras.Model(self.input, self.output[name], name=self.name)
 
     def get_config(self) -> dict[str, Any]:
-        return {
-            "format_version": FORMAT_VERSION,
-            "model": dataclasses.asdict(self.config),
-            "provenance": dataclasses.asdict(self.provenance),
-        }
+        return model_file.to_json(self.config, self.provenance)
 
     @classmethod
     def from_config(cls, saved: dict[str, Any], custom_objects: Any = None) -> "SaliencyModel":
-        return cls(*parse_config(saved))
-
-
-def parse_config(saved: dict[str, Any]) -> tuple[ModelConfig, Provenance]:
-    require(
-        saved["format_version"] <= FORMAT_VERSION,
-        f"it has format {saved['format_version']}, from a later release; upgrade tf_rgbd_sod",
-    )
-    fields = saved["model"] | {"preprocessing": Preprocessing(**saved["model"]["preprocessing"])}
-    return ModelConfig(**fields), Provenance(**saved["provenance"])
+        return cls(*model_file.from_json(saved))
 
 
 def _walk(layer: keras.Layer, prefix: str) -> Iterator[tuple[str, keras.Variable]]:

@@ -52,7 +52,7 @@ class Snapshot:
     def validate(self) -> dict[str, float]:
         def measure(sample: Sample, saliency: np.ndarray) -> metrics.ImageScores:
             assert sample.mask
-            mask = read_mask(sample.mask)
+            mask = read_mask(sample.mask, sample.photo)
             # Stretched, a rightly empty map would score as badly as a white one.
             return metrics.score(to_grey(saliency), mask, stretch=bool(mask.any()), weighted=False)
 

@@ -1,0 +1,101 @@
+import warnings
+
+import cv2
+import numpy as np
+import py_sod_metrics as reference
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.references import shared
+from tf_rgbd_sod.data.damage import blotches
+from tf_rgbd_sod.evaluation import metrics
+from tf_rgbd_sod.evaluation.results import interval
+
+pytestmark = pytest.mark.filterwarnings("ignore:This class will be removed")
+
+
+def assert_matches_reference(prediction, mask):
+    theirs = {}
+    for name in ("MAE", "Smeasure", "Fmeasure", "Emeasure", "WeightedFmeasure"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            metric = getattr(reference, name)()
+            metric.step(prediction, mask * np.uint8(255))
+            theirs |= metric.get_results()
+    ours = metrics.score(prediction, mask)
+    expected = {"mae": theirs["mae"], "s_measure": theirs["sm"], "weighted_f": theirs["wfm"]}
+    expected |= {"precision": theirs["pr"]["p"][::-1], "recall": theirs["pr"]["r"][::-1]}
+    for letter in "fe":
+        found = theirs[f"{letter}m"]
+        expected |= {f"adaptive_{letter}": found["adp"], f"{letter}_curve": found["curve"][::-1]}
+    for name, value in expected.items():
+        assert np.isfinite(getattr(ours, name)).all()
+        if not np.isnan(value).any():
+            tolerance = 1e-4 if name == "weighted_f" else 1e-6
+            np.testing.assert_allclose(getattr(ours, name), value, 0, tolerance, err_msg=name)
+
+
+@settings(max_examples=300)
+@given(
+    st.integers(0, 10**6),
+    st.tuples(st.integers(2, 70), st.integers(2, 70)),
+    st.sampled_from(["blobs", "specks", "empty", "full", "corner", "last row"]),
+    st.sampled_from(["soft", "noise", "binary", "constant", "faint", "flat"]),
+)
+def test_random_cases_equal_pysodmetrics(seed, shape, mask_kind, map_kind):
+    rng = np.random.default_rng(seed)
+    rows, columns = np.indices(shape)
+    mask = {
+        "blobs": blotches(shape, 4, rng) > 0.3,
+        "specks": rng.random(shape) < 0.02,
+        "empty": rows < 0,
+        "full": rows >= 0,
+        "corner": (rows < shape[0] / 3) & (columns < shape[1] / 3),
+        "last row": rows == shape[0] - 1,
+    }[mask_kind]
+    prediction = {
+        "soft": cv2.blur(mask * 200.0, (5, 5)) + 40 * blotches(shape, 5, rng),
+        "noise": rng.integers(0, 256, shape),
+        "binary": 255 * np.roll(mask, 1, axis=1),
+        "constant": np.full(shape, rng.integers(256)),
+        "faint": rng.integers(3, 6, shape),
+        "flat": np.where((rows == 0) & (columns < 2), columns * 255, rng.integers(256)),
+    }[map_kind]
+    assert_matches_reference(np.uint8(prediction.clip(0, 255)), mask)
+
+
+@pytest.mark.parametrize("method", ["Method_1", "Method_2"])
+def test_real_maps_equal_pysodmetrics(method):
+    root = shared("data/metric-check")
+    for path in sorted((root / "GT").iterdir()):
+        mask = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) > 128
+        prediction = cv2.imread(str(root / method / path.name), cv2.IMREAD_GRAYSCALE)
+        assert_matches_reference(cv2.resize(prediction, mask.shape[::-1]), mask)
+
+
+def test_an_empty_quadrant_counts_for_nothing_where_the_reference_gives_nan():
+    mask = np.zeros((8, 8), bool)
+    mask[-1, 2:5] = True
+    assert metrics.score(mask * np.uint8(255), mask).s_measure == pytest.approx(1)
+
+
+def test_validation_does_not_stretch_an_empty_scene():
+    faint, empty = np.uint8(np.indices((8, 8))[0] % 2), np.zeros((8, 8), bool)
+    assert metrics.score(faint, empty).s_measure == 0.5
+    assert metrics.score(faint, empty, stretch=False).s_measure == pytest.approx(1 - 0.5 / 255)
+
+
+def test_counts_stay_exact_above_16_million_pixels():
+    mask = np.zeros((5001, 4001), bool)
+    prediction = np.zeros(mask.shape, np.uint8)
+    prediction[-1, -1] = 255
+    assert metrics.score(prediction, mask, weighted=False).e_curve[255] == 1
+
+
+def test_the_bootstrap_agrees_with_the_normal_interval():
+    values = np.random.default_rng(0).normal(0.8, 0.1, 400)
+    margin = 1.96 * values.std() / 20
+    assert interval(values) == pytest.approx(
+        (values.mean() - margin, values.mean() + margin), abs=1e-3
+    )

@@ -1,0 +1,101 @@
+import dataclasses
+
+import cv2
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tf_rgbd_sod.data import augmentation, staging
+from tf_rgbd_sod.data.config import Augmentation, Preprocessing
+from tf_rgbd_sod.data.feature_cache import FeatureCache
+from tf_rgbd_sod.data.pipeline import Pipeline
+from tf_rgbd_sod.data.scene import Scene
+from tf_rgbd_sod.training.config import DataConfig
+from tf_rgbd_sod.training.corpus import gather
+
+PLAIN = Augmentation(False, 0, 0, 0, 0, 0)
+EVERYTHING = Augmentation(damage_depth=0.8, dark_scenes=0.3, pasted_scenes=0.5, empty_scenes=0.1)
+
+
+def pipeline(scenes, settings, cache_gb=1.0, seed=0):
+    config = DataConfig((str(scenes),), val_images=0, cache_gb=cache_gb)
+    corpus = gather(config, Preprocessing(64), scenes)
+    return Pipeline(
+        corpus.store, corpus.training_samples, settings, seed, {"edge_1": 1, "edge_3": 4}
+    )
+
+
+def test_one_transform_moves_all_three_images():
+    mask = np.zeros((64, 64), np.uint8)
+    mask[10:30, 5:40] = 255
+    scene, places = Scene(np.dstack([mask] * 3), np.float32(mask / 255), mask), set()
+    for seed in range(20):
+        settings, rng = Augmentation(rotation=30, colour_jitter=0), np.random.default_rng(seed)
+        moved, _ = augmentation.restage(scene, None, settings, rng)
+        np.testing.assert_array_equal(moved.photo[..., 0], moved.mask)
+        assert np.mean((moved.depth > 0.5) != (moved.mask > 127)) < 0.005
+        places.add(moved.mask.tobytes())
+    assert len(places) == 20
+
+
+def test_each_epoch_shows_each_sample_once_in_a_new_order_with_near_high(scenes):
+    ours = pipeline(scenes, PLAIN)
+    epochs = [[photo.tobytes() for photo in ours.batch(first, 20)["rgb"]] for first in (0, 20)]
+    assert (
+        set(epochs[0])
+        == set(epochs[1])
+        == {ours.store.scene(s).photo.tobytes() for s in ours.samples}
+    )
+    assert epochs[0] != epochs[1]
+    batch = ours.batch(0, 20)
+    assert batch["depth"][batch["mask"] == 255].mean() > 0.9  # the files have near low
+
+
+def test_edges_are_canny_of_the_augmented_mask_at_each_size(scenes):
+    batch = pipeline(scenes, Augmentation()).batch(0, 3)
+    for name, cell in (("edge_1", 1), ("edge_3", 4)):
+        for mask, edges in zip(batch["mask"], batch[name], strict=True):
+            small = mask.reshape(64 // cell, cell, 64 // cell, cell).mean(axis=(1, 3)) >= 127.5
+            assert edges.any()
+            np.testing.assert_array_equal(edges[..., 0], cv2.Canny(np.uint8(small) * 255, 100, 200))
+
+
+def test_a_sample_depends_only_on_the_seed_and_its_position(scenes):
+    whole = pipeline(scenes, EVERYTHING).batch(8, 40)
+    small = pipeline(scenes, EVERYTHING, cache_gb=5.5 * 6 * 64**2 / 1e9)
+    assert len(small.store) == 5
+    batches = list(small.dataset(tf.data.Dataset.range(8, 48, 4), 4))
+    whole["depth"] = np.nan_to_num(whole["depth"], nan=0.5).clip(0, 1)
+    for name, expected in whole.items():
+        np.testing.assert_array_equal(np.concatenate([b[name] for b in batches]), expected)
+    assert (pipeline(scenes, EVERYTHING, seed=1).batch(8, 40)["rgb"] != whole["rgb"]).any()
+
+
+def test_views_repeat_the_photo_but_not_the_depth(scenes):
+    ours = pipeline(scenes, dataclasses.replace(EVERYTHING, views=1))
+    first, second = ours.batch(0, 20), ours.batch(20, 20)
+    assert {x.tobytes() for x in first["rgb"]} == {x.tobytes() for x in second["rgb"]}
+    assert {x.tobytes() for x in first["depth"]} != {x.tobytes() for x in second["depth"]}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_pasted_object_is_nearer_than_what_is_behind_it(scenes, seed):
+    ours = pipeline(scenes, PLAIN)
+    scene = staging.pasted(ours.scene(seed), ours.scene(seed + 1), np.random.default_rng(seed))
+    inside = np.uint8(scene.mask > 127)
+    rim = cv2.dilate(inside, np.ones((3, 3))) > inside
+    assert scene.depth[inside > 0].min() > scene.depth[rim].mean() + 0.05
+
+
+def test_cached_features_follow_the_photo_and_the_extractor(tmp_path):
+    seen = []
+
+    def extract(photos):
+        seen.append(len(photos))
+        return photos * 2.0
+
+    photos = np.arange(36, dtype=np.uint8).reshape(3, 2, 2, 3)
+    FeatureCache(tmp_path, extract, b"a")(photos[:2])
+    np.testing.assert_array_equal(FeatureCache(tmp_path, extract, b"a")(photos), photos * 2)
+    FeatureCache(tmp_path, extract, b"b")(photos)
+    assert seen == [2, 1, 3]

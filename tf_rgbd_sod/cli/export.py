@@ -1,0 +1,16 @@
+"""Export a model as the next version of a SavedModel for TF-Serving."""
+
+from tf_rgbd_sod.cli.startup import load_tensorflow
+from tf_rgbd_sod.errors import require
+from tf_rgbd_sod.models import model_file
+from tf_rgbd_sod.serving.config import ExportConfig as Flags
+
+
+def run(flags: Flags) -> None:
+    require(flags.output, "--output is missing: give the folder that the server watches.")
+    _, provenance = model_file.read_settings(model_file.locate(flags.model))
+    provenance.inverts(flags.direction.near)
+    load_tensorflow()
+    from tf_rgbd_sod.serving.export import export
+
+    print(export(flags))

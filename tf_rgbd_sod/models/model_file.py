@@ -1,0 +1,75 @@
+"""Finds a model's file and reads its settings, without loading TensorFlow."""
+
+import contextlib
+import dataclasses
+import json
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import safetensors
+
+from tf_rgbd_sod.data.config import Preprocessing
+from tf_rgbd_sod.errors import UserError, require
+from tf_rgbd_sod.files import local_path
+from tf_rgbd_sod.models.config import ModelConfig, Provenance
+
+FORMAT_VERSION = 1
+BUILT_IN = ("lite", "large")
+_PACKAGED = Path(__file__).parent.parent / "weights"
+
+
+def locate(name: str | Path) -> Path:
+    if name in BUILT_IN:
+        require(
+            not (Path(name) / "model.keras").exists(),
+            f"{name} is both a built-in model and a training folder here. "
+            f"Write ./{name} for the folder, or rename it.",
+        )
+    path = _PACKAGED / f"{name}.safetensors" if name in BUILT_IN else local_path(name)
+    path = path / "model.keras" if path.is_dir() else path
+    require(
+        path.is_file() and path.suffix in (".keras", ".safetensors"),
+        f"{path}: no such model. Give a training folder, a .keras file, {' or '.join(BUILT_IN)}.",
+    )
+    return path
+
+
+def read_settings(path: Path) -> tuple[ModelConfig, Provenance]:
+    with blaming(path):
+        if path.suffix == ".safetensors":
+            with safetensors.safe_open(path, "numpy") as file:
+                return from_json(json.loads(file.metadata()["config"]))
+        with zipfile.ZipFile(path) as archive:
+            saved = json.loads(archive.read("config.json"))
+        require(saved["class_name"] == "SaliencyModel", "this is not a tf_rgbd_sod model")
+        return from_json(saved["config"])
+
+
+def to_json(config: ModelConfig, provenance: Provenance) -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "model": dataclasses.asdict(config),
+        "provenance": dataclasses.asdict(provenance),
+    }
+
+
+def from_json(saved: dict[str, Any]) -> tuple[ModelConfig, Provenance]:
+    require(
+        saved["format_version"] <= FORMAT_VERSION,
+        f"it has format {saved['format_version']}, from a later release; upgrade tf_rgbd_sod",
+    )
+    fields = saved["model"] | {"preprocessing": Preprocessing(**saved["model"]["preprocessing"])}
+    return ModelConfig(**fields), Provenance(**saved["provenance"])
+
+
+@contextlib.contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{path}: {str(error).rstrip('.')}.") from error
+    except Exception as error:  # zip, JSON, HDF5 and Keras each fail in their own ways
+        reason = f"{type(error).__name__}: {str(error)[:200]}"
+        raise UserError(f"{path}: damaged, or not a tf_rgbd_sod model ({reason}).") from error
