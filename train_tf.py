@@ -1,4 +1,4 @@
-"""The training job: python train_tf.py --flagfile=flags/cmms.flags --train_data=... --model_dir=..."""
+"""The training job, the same as `rgbd-sod train`."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""The export job: python export/export_tf.py --model=... --output=..."""
+"""The export job, the same as `rgbd-sod export`."""
 
 import sys
 

@@ -15,7 +15,7 @@ from tf_rgbd_sod.errors import UserError
 from tf_rgbd_sod.models import pretrained
 from tf_rgbd_sod.models.backbones import BACKBONES
 from tf_rgbd_sod.models.config import ModelConfig
-from tf_rgbd_sod.models.serving_form import serving_form
+from tf_rgbd_sod.models.serving_form import probabilities, serving_form
 from tf_rgbd_sod.models.storage import load_model, pack_model, save_model
 
 # Where torchvision's convolutions stand in `features`.
@@ -41,7 +41,7 @@ def test_a_model_is_the_same_after_saving_packing_and_folding(network, backbone,
     assert (packed.config, packed.provenance) == (model.config, model.provenance)
     np.testing.assert_allclose(packed(inputs)["saliency"], expected, atol=0.03)
     for precision, tolerance in (("float32", 1e-5), ("bfloat16", 0.08)):
-        served = serving_form(model, precision, 1)(inputs)
+        served = probabilities(serving_form(model, precision, 1), constant=True)(inputs)
         np.testing.assert_allclose(served, tf.sigmoid(expected), atol=tolerance)
 
 

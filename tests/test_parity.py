@@ -139,7 +139,7 @@ def test_pmf_matches_pytorch_in_inference_training_and_serving_form():
     np.testing.assert_allclose(live[..., 0], reference(*arguments)[-1][:, 0], atol=5e-3)
 
     served = serving_form(model, "float32", 1)(inputs)
-    np.testing.assert_allclose(served[..., 0], expected[-1].sigmoid()[:, 0], atol=1e-4)
+    np.testing.assert_allclose(served[..., 0], expected[-1][:, 0], atol=1e-4)
 
 
 def test_vgg16_features_match_pytorch_on_the_published_weights():

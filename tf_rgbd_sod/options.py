@@ -44,7 +44,7 @@ def _check(field: dataclasses.Field[Any], kind: Any, value: Any) -> None:
 
 def flatten(settings: Options) -> dict[str, Any]:
     """Every option by its flag's name, including those of nested groups."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for field in dataclasses.fields(settings):
         value = getattr(settings, field.name)
         flat |= flatten(value) if isinstance(value, Options) else {field.name: value}

@@ -8,8 +8,8 @@ FLEXIBLE = Provenance(any_polarity=True, depth_optional=True)
 
 
 def narrow(network, provenance=FLEXIBLE, size=32, **options):
-    width = 1 if network == "compact" else 1 / 8
-    config = ModelConfig(network, width=width, preprocessing=Preprocessing(size), **options)
+    options.setdefault("width", 1 if network == "compact" else 1 / 8)
+    config = ModelConfig(network, preprocessing=Preprocessing(size), **options)
     return SaliencyModel(config, provenance)
 
 

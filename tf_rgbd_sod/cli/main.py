@@ -29,8 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print("  --flagfile=FILE\n      Read flags from a file, one on each line.")
             return 0
         given = list(flagfiles.expand(rest))
-        implied = command.implied_flags(given) if hasattr(command, "implied_flags") else []
-        return command.run(flags.parse(command.Flags, [*implied, *given])) or 0
+        given = command.complete(given) if hasattr(command, "complete") else given
+        return command.run(flags.parse(command.Flags, given)) or 0
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -5,7 +5,10 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+# TensorFlow and Keras import these if they can, for features that we do not use. It takes seconds.
+_OPTIONAL = ("matplotlib", "scipy", "sklearn", "pandas", "jax", "fsspec")
 
 
 def quiet_codecs() -> None:
@@ -14,19 +17,33 @@ def quiet_codecs() -> None:
     warnings.filterwarnings("ignore", module="PIL")
 
 
-def load_tensorflow() -> None:
+def load_tensorflow(onednn: bool = True) -> None:
+    """TensorFlow leaves oneDNN off on AVX2, where it is faster except on batches of one."""
     quiet_codecs()
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # TensorFlow leaves it off on AVX2 machines
+    if onednn:
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    with _no_native_stderr():  # the first messages come before the log level is read
+    # The first messages come before the log level is read.
+    with _no_native_stderr(), _hidden(_OPTIONAL):
         import tensorflow as tf
 
         tf.config.list_physical_devices()
     tf.get_logger().setLevel(logging.ERROR)
     logging.getLogger("absl").setLevel(logging.ERROR)
+
+
+@contextlib.contextmanager
+def _hidden(modules: Iterable[str]) -> Iterator[None]:
+    absent = [name for name in modules if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in absent:
+            del sys.modules[name]
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@
 demo or ablations/NAME. Later flags override earlier ones.
 """
 
+import os
 import re
 
 from tf_rgbd_sod import options
@@ -15,7 +16,14 @@ from tf_rgbd_sod.training.config import TrainConfig as Flags
 STOPPED_EARLY = 75  # EX_TEMPFAIL: a scheduler should start the job again
 
 
-def implied_flags(given: list[str]) -> list[str]:
+def complete(given: list[str]) -> list[str]:
+    """Adds what the given flags imply."""
+    lengths = re.findall(r"^--?(steps|epochs)\b", "\n".join(given), re.MULTILINE)
+    # The later of the two counts, so that --epochs overrides a recipe's --steps.
+    return [*_inherited(given), *given, *["--steps=0"] * (lengths[-1:] == ["epochs"])]
+
+
+def _inherited(given: list[str]) -> list[str]:
     """With --init_from, the network's settings default to that model's own."""
     named = dict(re.findall(r"^--?(init_from|network)[=\n](.*)", "\n".join(given), re.MULTILINE))
     try:
@@ -31,7 +39,7 @@ def run(flags: Flags) -> int:
     data = flags.data
     require(data.train_data or data.generated_scenes, "--train_data is missing: give a data set.")
     require(flags.model_dir, "--model_dir is missing: give a folder for the run.")
-    load_tensorflow()
+    load_tensorflow(onednn=flags.batch_size > flags.accumulate and "TF_CONFIG" not in os.environ)
     from tf_rgbd_sod.training.job import train
 
     return 0 if train(flags) else STOPPED_EARLY

@@ -103,7 +103,7 @@ def _decode_exr(path: Path) -> np.ndarray:
 def _header(image: Image.Image) -> Header:
     check_size(image.height, image.width)
     # The base method reads only the header. PNG's own would decode the whole image.
-    tag = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+    tag = Image.Image.getexif(image).get(ExifTags.Base.Orientation, UPRIGHT)
     orientation = tag if tag in range(1, 9) else UPRIGHT
     is_swapped = image.format == "TIFF" and orientation in QUARTER_TURNS
     return Header(image.format, image.mode, image.size[:: 1 if is_swapped else -1], orientation)

@@ -14,7 +14,9 @@ from tf_rgbd_sod.files import replacing
 class FeatureCache:
     """Entries are named after the photo's pixels and the extractor, so none can go stale."""
 
-    def __init__(self, root: Path, extract: Callable[[np.ndarray], np.ndarray], identity: bytes):
+    def __init__(
+        self, root: Path, extract: Callable[[np.ndarray], np.ndarray], identity: bytes
+    ) -> None:
         self._folder = root / hashlib.sha256(identity).hexdigest()[:16]
         self._extract = extract
         self._lock = threading.Lock()

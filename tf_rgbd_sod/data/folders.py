@@ -90,7 +90,8 @@ def find_masks(root: Path, layout: Layout) -> Path:
 def listed(paths: list[Path], list_file: Path) -> tuple[list[Path], list[str]]:
     """The files that a list names, with or without folders and extensions, and the misses."""
     by_name = pairing.group(paths) | pairing.group(paths, lambda path: pairing.fold(path.name))
-    chosen, problems = set(), []
+    chosen: set[Path] = set()
+    problems = []
     for line in read_lines(list_file):
         if line.startswith("#"):
             continue

@@ -79,7 +79,7 @@ class Pipeline:
         return batches.prefetch(2).with_options(options)
 
     def _any_scene(self, rng: np.random.Generator) -> Scene:
-        return self.store.scene(self.samples[rng.integers(len(self.samples))])
+        return self.store.scene(self.samples[int(rng.integers(len(self.samples)))])
 
 
 @functools.lru_cache(maxsize=8)

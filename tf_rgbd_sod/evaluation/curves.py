@@ -42,6 +42,5 @@ def _figure(results: list[Result], is_pr: bool) -> Figure:
         axes.set(xlabel="Recall" if is_pr else "Threshold", xlim=(0, 1 if is_pr else 255))
         axes.set(ylabel="Precision" if is_pr else "F-measure", ylim=(None, 1))
         axes.grid(alpha=0.3)
-        place = "lower left" if is_pr else "lower center"
-        axes.legend(axes.lines, [result.method for result in shown], loc=place, fontsize=8)
+        axes.legend(axes.lines, [result.method for result in shown], loc="lower center", fontsize=8)
     return figure

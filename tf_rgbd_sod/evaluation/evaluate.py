@@ -62,6 +62,8 @@ def _score_model(
         prepare_trial(predictor, benchmark, near, config.allow_trained_photos)
         for benchmark, near in zip(benchmarks, nears, strict=True)
     ]
+    polarities = {trial.benchmark.name: trial.polarity._asdict() for trial in trials}
+    write_text(local_path(config.output) / "polarity.json", json.dumps(polarities, indent=2))
     results, rows = [], []
     for trial in trials:
         maps = trial.write_maps(local_path(config.output) / "maps" / name / trial.benchmark.name)
@@ -76,8 +78,9 @@ def _write(output: Path, results: list[Result], robustness: Rows) -> list[tables
     named = {"metrics": tables.metrics(summaries), "intervals": tables.intervals(results)}
     if robustness:
         named["robustness"] = tables.robustness(robustness)
-    for stale in output.glob("robustness.*") if not robustness else ():
-        stale.unlink()
+    else:  # an earlier evaluation's would pass for this one's
+        for suffix in ("csv", "md", "tex"):
+            (output / f"robustness.{suffix}").unlink(missing_ok=True)
     for name, table in named.items():
         for suffix, text in (
             ("csv", table.csv()),

@@ -10,6 +10,7 @@ import numpy as np
 from tf_rgbd_sod import progress
 from tf_rgbd_sod.data.config import Near
 from tf_rgbd_sod.data.folders import DataSet, Sample
+from tf_rgbd_sod.data.polarity import Polarity
 from tf_rgbd_sod.data.reading import Frame, read_frame
 from tf_rgbd_sod.data.survey import survey
 from tf_rgbd_sod.errors import refuse, require
@@ -27,7 +28,8 @@ class Trial:
     predictor: Predictor
     benchmark: Benchmark
     samples: list[Sample]
-    near: Near | None
+    polarity: Polarity  # as measured
+    near: Near | None  # as the model is told
 
     def write_maps(self, folder: Path) -> list[Path]:
         writer = MapWriter(folder, self.samples)
@@ -60,4 +62,4 @@ def prepare_trial(
     progress.say(f"{benchmark.name}: {len(samples)} samples, {found.polarity}")
     if not predictor.provenance.any_polarity and samples[0].depth:
         near = near or found.polarity.require_clear(benchmark.name)
-    return Trial(predictor, benchmark, samples, near)
+    return Trial(predictor, benchmark, samples, found.polarity, near)

@@ -21,8 +21,10 @@ body { font: 15px/1.45 system-ui, sans-serif; max-width: 66rem; margin: 2rem aut
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem .6rem; border-bottom: 1px solid #ddd; text-align: left }
 .number { text-align: right } .best { font-weight: bold; background: #e9f5e9 }
-.curves { max-width: 100%; zoom: .6 } summary { cursor: pointer; font-weight: bold; margin: .5rem 0 }
-.case { display: flex; gap: 4px; margin-bottom: .8rem } figure { margin: 0 } figure img { width: 100% }
+.curves { max-width: 100%; zoom: .6 }
+summary { cursor: pointer; font-weight: bold; margin: .5rem 0 }
+.case { display: flex; gap: 4px; margin-bottom: .8rem }
+figure { margin: 0 } figure img { width: 100% }
 figcaption { font-size: 12px; color: #555 }
 </style><h1>Saliency evaluation</h1>
 <p>Maps are stretched to 0..1 and scored at their mask's size. F uses &beta;&sup2; = 0.3, and

@@ -34,9 +34,8 @@ def _false_alarms(saliency: np.ndarray, mask: np.ndarray) -> float:
     background = (~mask).view(np.uint8)
     distance = cv2.distanceTransform(background, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     # Capped, because exponentials that underflow are slow.
-    nearness = cv2.exp(np.minimum(distance, 150, out=distance) * np.float32(np.log(0.5) / 5))
-    weighted = saliency * (2 - nearness)
-    return cv2.mean(weighted, background)[0] * cv2.countNonZero(background)
+    nearness = np.exp(np.minimum(distance, 150, out=distance) * np.float32(np.log(0.5) / 5))
+    return float(np.sum(saliency * (2 - nearness) * background))
 
 
 def _missed(saliency: np.ndarray, mask: np.ndarray) -> float:
@@ -59,4 +58,4 @@ def _missed(saliency: np.ndarray, mask: np.ndarray) -> float:
     error[: max(_MARGIN - top, 0)] = error[:, : max(_MARGIN - left, 0)] = 0
     error[_MARGIN + mask.shape[0] - top :] = error[:, _MARGIN + mask.shape[1] - left :] = 0
     smoothed = cv2.sepFilter2D(error, -1, _GAUSSIAN, _GAUSSIAN)
-    return cv2.mean(np.minimum(error, smoothed), inside)[0] * cv2.countNonZero(inside)
+    return float(np.sum(np.minimum(error, smoothed) * inside))

@@ -4,8 +4,9 @@ import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -15,8 +16,9 @@ from tf_rgbd_sod.data.config import Near
 from tf_rgbd_sod.data.reading import Frame, Source, read_frame, valid_depth
 from tf_rgbd_sod.errors import require
 from tf_rgbd_sod.inference.config import Runtime
+from tf_rgbd_sod.models.config import ModelConfig
 from tf_rgbd_sod.models.network import SaliencyModel
-from tf_rgbd_sod.models.serving_form import Network, serving_form
+from tf_rgbd_sod.models.serving_form import Network, probabilities, serving_form
 from tf_rgbd_sod.models.storage import load_model
 
 Key = TypeVar("Key")
@@ -30,20 +32,24 @@ class _Prepared(NamedTuple, Generic[Key]):
 
 
 class Predictor:
-    def __init__(self, model: SaliencyModel, network: Network, xla: bool = False) -> None:
+    def __init__(
+        self, model: SaliencyModel, logits: keras.Model, xla: bool = False, live: bool = False
+    ) -> None:
+        """`logits` is one output of `model`. A `live` predictor follows changes to its weights."""
         self.config, self.provenance = model.config, model.provenance
         self.batch_size = 16 if hardware.has_gpu() else 4
-        self._xla = xla
-        size = model.config.preprocessing.image_size
-        specs = {
-            "rgb": tf.TensorSpec((None, size, size, 3), tf.uint8),
-            "depth": tf.TensorSpec((None, size, size, 1), tf.float32),
-        }
-        self.network = tf.function(network, [specs], jit_compile=xla, autograph=False)
+        # Each new batch size would be compiled anew. And on AVX2, oneDNN is a hundred times slower
+        # for a batch of one if the weights are variables.
+        self._pads = xla or live
+        self.network = traced(
+            probabilities(logits, constant=not (live or hardware.has_gpu() or xla)),
+            model.config,
+            xla,
+        )
         self._preparer = functools.cache(self._trace_preparer)
 
     @classmethod
-    def load(cls, name: str | Path, runtime: Runtime = Runtime()) -> "Predictor":
+    def load(cls, name: str | Path, runtime: Runtime) -> "Predictor":
         model = load_model(name)
         return cls(model, serving_form(model, runtime.precision, runtime.output_level), runtime.xla)
 
@@ -104,10 +110,20 @@ class Predictor:
 
     def _run(self, batch: list[_Prepared[Key]], full: int) -> np.ndarray:
         rows = [each.inputs for each in batch]
-        rows += rows[-1:] * (full - len(rows) if self._xla else 0)  # a new shape would recompile
+        rows += rows[-1:] * (full - len(rows) if self._pads else 0)
         return self.network(
             {name: np.stack([row[name] for row in rows]) for name in rows[0]}
         ).numpy()
+
+
+def traced(network: Network, config: ModelConfig, xla: bool) -> Any:
+    """A `tf.function` of preprocessed batches of any size."""
+    size = config.preprocessing.image_size
+    specs = {
+        "rgb": tf.TensorSpec((None, size, size, 3), tf.uint8),
+        "depth": tf.TensorSpec((None, size, size, 1), tf.float32),
+    }
+    return tf.function(network, [specs], jit_compile=xla, autograph=False)
 
 
 def _at_size(saliency: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -43,7 +43,7 @@ class Conv(keras.Layer):
         self.filters, self.size, self.stride, self.dilation = filters, size, stride, dilation
         self.depthwise, self.use_bias, self.init = depthwise, use_bias, init
         self.activation, self.uses_batch_statistics = activation, norm == "batch"
-        self.norm = norm and keras.layers.BatchNormalization(
+        self.norm: Any = norm and keras.layers.BatchNormalization(
             momentum=0.9, epsilon=1e-5, name="norm", dtype=self.dtype_policy
         )
         self.is_folded = False
@@ -172,7 +172,7 @@ def _single_channel(x: Tensor, kernel: Tensor) -> Tensor:
         ops.reshape(x, (-1, channels)), ops.transpose(ops.reshape(kernel, (-1, channels)))
     )
     taps = _pad(ops.reshape(taps, (batch, height, width, size * size)), size // 2)
-    total = 0.0
+    total: Tensor = 0.0
     for tap in range(size * size):
         row, column = divmod(tap, size)
         total += ops.cast(taps[:, row : row + height, column : column + width, tap], "float32")

@@ -12,14 +12,21 @@ from tf_rgbd_sod.models.network import SaliencyModel
 Network = Callable[[dict[str, Tensor]], Tensor]
 
 
-def probabilities(logits: keras.Model) -> Network:
-    return lambda inputs: ops.sigmoid(ops.cast(logits(inputs, training=False), "float32"))
+def probabilities(logits: keras.Model, constant: bool = False) -> Network:
+    """With `constant`, today's weights are baked in, so a CPU can keep them in its own layout."""
+    values = [(weight, weight.numpy()) for weight in logits.weights if constant]
+
+    def network(inputs: dict[str, Tensor]) -> Tensor:
+        with keras.StatelessScope(values):
+            return ops.sigmoid(ops.cast(logits(inputs, training=False), "float32"))
+
+    return network
 
 
-def serving_form(model: SaliencyModel, precision: Precision, output_level: int) -> Network:
+def serving_form(model: SaliencyModel, precision: Precision, output_level: int) -> keras.Model:
     """Folds the norms, stores weights in the compute type and drops the unused heads.
 
-    `model` is changed in place, and can no longer be trained or saved.
+    It returns the model of one logit. `model` is changed in place, and can no longer be trained or saved.
     """
     for conv in model.convolutions:
         conv.fold()
@@ -29,4 +36,4 @@ def serving_form(model: SaliencyModel, precision: Precision, output_level: int) 
             target.assign(ops.cast(weight, target.dtype))
         for conv in model.convolutions:
             conv.is_folded = bool(conv.norm)
-    return probabilities(model.up_to(output_level))
+    return model.up_to(output_level)

@@ -11,7 +11,7 @@ import tensorflow as tf
 from tf_rgbd_sod import progress
 from tf_rgbd_sod.errors import UserError
 from tf_rgbd_sod.files import local_path
-from tf_rgbd_sod.inference.predictor import Predictor
+from tf_rgbd_sod.inference.predictor import Predictor, traced
 from tf_rgbd_sod.models.network import SaliencyModel
 from tf_rgbd_sod.models.serving_form import probabilities, serving_form
 from tf_rgbd_sod.models.storage import load_model
@@ -27,7 +27,7 @@ def export(config: ExportConfig) -> Path:
     """Returns the new version's folder."""
     output, model = local_path(config.output), load_model(config.model)
     # Asked before the model is rewritten for serving, so that the rewrite is checked too.
-    reference = Predictor(model, probabilities(model.up_to(config.runtime.output_level)))
+    reference = Predictor(model, model.up_to(config.runtime.output_level))
     expected = [
         None
         if row.photo is None
@@ -52,7 +52,7 @@ def export(config: ExportConfig) -> Path:
 def _save(model: SaliencyModel, config: ExportConfig, folder: Path) -> None:
     runtime, provenance = config.runtime, model.provenance
     served = serving_form(model, runtime.precision, runtime.output_level)
-    network = Predictor(model, served, runtime.xla).network
+    network = traced(probabilities(served), model.config, runtime.xla)
     signatures = Signatures(
         in_fixed_sizes(network, config.batch_sizes) if runtime.xla else network,
         model.config.preprocessing,

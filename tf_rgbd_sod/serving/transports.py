@@ -65,8 +65,8 @@ class Grpc:
         except grpc.RpcError as error:
             kind = Unavailable if error.code() == grpc.StatusCode.UNAVAILABLE else ServerError
             raise kind(f"{error.code().name}: {error.details()}") from error
-        png, error = (reply.outputs[name].string_val[0] for name in ("saliency_bytes", "error"))
-        return png, error.decode()
+        png, message = (reply.outputs[name].string_val[0] for name in ("saliency_bytes", "error"))
+        return png, message.decode()
 
     def close(self) -> None:
         self._channel.close()

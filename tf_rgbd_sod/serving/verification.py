@@ -48,7 +48,7 @@ def verify(folder: Path, expected: list[np.ndarray | None], precision: Precision
 
 def _answer_probes(folder: Path) -> dict[str, np.ndarray]:
     model, rows = SessionModel(folder), probes(True)
-    replies = {name: model.run(name, inputs) for name, inputs in requests(rows, 1).items()}
+    replies = {name: model.run(name, inputs) for name, inputs in requests(rows, 2).items()}
     encoded = replies["serving_default"]
     return {"arrays": to_grey(replies["arrays"]["saliency"][0, :, :, 0])} | {
         row.name: cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED)

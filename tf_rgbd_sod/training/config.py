@@ -70,8 +70,8 @@ class OptimiserConfig(Options):
 @dataclass(frozen=True)
 class TrainConfig(Options):
     model_dir: str = option("", "Folder for the model, checkpoints and logs.")
-    steps: int = option(0, "Length of the run in steps. 0: use --epochs.", at_least=0)
     epochs: float = option(40.0, "Length of the run in passes over the data.", at_least=0)
+    steps: int = option(0, "Length of the run in steps. 0: use --epochs.", at_least=0)
     batch_size: int = option(4, "Pairs per step, over all devices.", at_least=1)
     accumulate: int = option(1, "Split each step into this many passes to save memory.", at_least=1)
     seed: int = option(

@@ -160,7 +160,7 @@ def _micro_batch(config: TrainConfig, replicas: int, model: SaliencyModel) -> in
     require(not remainder, f"--batch_size={config.batch_size} does not divide among {split}.")
     require(
         size >= 2 or not model.uses_batch_statistics,
-        f"--batch_size={config.batch_size} on {split} leaves batch norm one sample at a time, which "
-        f"ruins predictions. Use --batch_size={2 * replicas * config.accumulate} or more.",
+        f"--batch_size={config.batch_size} on {split} leaves batch norm one sample at a time, "
+        f"which ruins predictions. Use --batch_size={2 * replicas * config.accumulate} or more.",
     )
     return size

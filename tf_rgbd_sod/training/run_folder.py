@@ -62,10 +62,16 @@ def write_records(model_dir: Path, config: TrainConfig, corpus: Corpus, chosen: 
             versions[name] = importlib.metadata.version(name)
     settings = options.flatten(config)
     lines = [f"# {name} {version}" for name, version in versions.items()] + [f"# {chosen}"]
-    lines += [options.as_flag(name, value) for name, value in settings.items()]
+    lines += [_flag_line(name, value) for name, value in settings.items()]
     write_text(model_dir / "run.flags", "\n".join(lines) + "\n")
     record = {"versions": versions, "settings": settings, "depth_near": corpus.nears}
     write_text(model_dir / "run.json", json.dumps(record | {"samples": _samples(corpus)}, indent=1))
+
+
+def _flag_line(name: str, value: object) -> str:
+    """Quoted where a flagfile would otherwise see a comment or a second flag."""
+    flag, text = options.as_flag(name, value).split("=", 1)
+    return f'{flag}="{text}"' if " #" in text or " -" in text else f"{flag}={text}"
 
 
 def _samples(corpus: Corpus) -> list[dict[str, str]]:

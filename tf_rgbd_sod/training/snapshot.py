@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_rgbd_sod.data import preprocessing
+from tf_rgbd_sod.data.config import Near
 from tf_rgbd_sod.data.folders import Sample
 from tf_rgbd_sod.data.pipeline import Pipeline
 from tf_rgbd_sod.data.reading import read_frame, read_mask
@@ -17,7 +18,6 @@ from tf_rgbd_sod.inference.predictor import Predictor
 from tf_rgbd_sod.inference.writing import to_grey
 from tf_rgbd_sod.models import outputs
 from tf_rgbd_sod.models.network import SaliencyModel
-from tf_rgbd_sod.models.serving_form import probabilities
 from tf_rgbd_sod.models.storage import save_model
 from tf_rgbd_sod.training.corpus import Corpus
 from tf_rgbd_sod.training.frozen_features import after_trunk
@@ -33,7 +33,7 @@ class Snapshot:
         self, model: SaliencyModel, pipeline: Pipeline, corpus: Corpus, batch: int
     ) -> None:
         self.model, self._pipeline, self._corpus, self._batch = model, pipeline, corpus, batch
-        self._predictor = Predictor(model, probabilities(model.up_to(1)))
+        self._predictor = Predictor(model, model.up_to(1), live=True)
         self._network = after_trunk(model) if pipeline.features else model
         self._forward = tf.function(self._network, autograph=False)
 
@@ -59,9 +59,9 @@ class Snapshot:
         scores: list[metrics.ImageScores] = []
         problems: list[str] = []
         samples = (facts.sample for facts in self._corpus.validation)
-        for is_low, group in itertools.groupby(samples, self._corpus.store.near_low.__contains__):
+        for near, group in itertools.groupby(samples, self._near):
             scores += self._predictor.stream(
-                group, lambda s: read_frame(*s[:2]), measure, "low" if is_low else "high", problems
+                group, lambda s: read_frame(*s[:2]), measure, near, problems
             )
         refuse(problems, "Validation files changed during the run")
         return {
@@ -78,6 +78,12 @@ class Snapshot:
         for name in list(outputs.edge_strides(logits))[:1]:
             shown |= {"edge_target": batch[name] / 255, "edges": keras.ops.sigmoid(logits[name])}
         return {name: np.asarray(images, np.float32) for name, images in shown.items()}
+
+    def _near(self, sample: Sample) -> Near | None:
+        """What a user would tell this model."""
+        if self.model.provenance.any_polarity:
+            return None
+        return "low" if sample in self._corpus.store.near_low else "high"
 
     def _inputs(self, first: int, count: int) -> tuple[dict, dict[str, np.ndarray]]:
         batch = self._pipeline.batch(first, count)

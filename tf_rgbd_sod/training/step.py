@@ -60,7 +60,7 @@ class TrainStep:
         return Outcome(*(self._strategy.experimental_local_results(x)[0] for x in outcome))
 
     def _on_replica(self, batch: Batch, rate: tf.Tensor, stop: tf.Tensor) -> Outcome:
-        sums = self._accumulate(batch)
+        sums, stop = self._accumulate(batch), tf.identity(stop)  # on this replica's device
         stop, loss, *sums = tf.distribute.get_replica_context().all_reduce("sum", [stop, *sums])
         cut = len(self._statistics)
         norm, applied = self._update(loss, sums[:cut], sums[cut:], rate)

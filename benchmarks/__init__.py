@@ -1,0 +1,1 @@
+"""Speed, measured on whatever hardware is here: python -m benchmarks --help"""

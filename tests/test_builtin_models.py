@@ -1,0 +1,39 @@
+import cv2
+import numpy as np
+import pytest
+
+import tf_rgbd_sod
+from tf_rgbd_sod.data.toy_scenes import toy_scene
+from tf_rgbd_sod.models import model_file
+
+
+@pytest.fixture(scope="module", params=model_file.BUILT_IN)
+def model(request):
+    assert model_file.locate(request.param).stat().st_size <= 12e6
+    return tf_rgbd_sod.load(request.param)
+
+
+def overlap(saliency, mask):
+    return ((saliency > 0.5) & mask).sum() / ((saliency > 0.5) | mask).sum()
+
+
+def test_it_finds_an_object_with_or_without_depth_of_either_polarity(model):
+    photo, depth, mask = toy_scene(np.random.default_rng(0), look_alike=False)
+    photo = cv2.GaussianBlur(photo, (3, 3), 0)
+    assert overlap(model.predict(photo), mask) > 0.85
+    near_low, near_high = model.predict(photo, depth), model.predict(photo, 4000 - depth)
+    assert overlap(near_low, mask) > 0.85
+    np.testing.assert_allclose(near_low, near_high, atol=0.01)
+
+
+def test_depth_finds_the_object_in_the_dark(model):
+    photo, depth, mask = toy_scene(np.random.default_rng(1), look_alike=False)
+    assert overlap(model.predict(photo // 255, depth), mask) > 0.8
+
+
+@pytest.mark.parametrize("colour", [(235, 235, 230), (120, 140, 160)])
+def test_a_blank_wall_gives_a_nearly_empty_map(model, colour):
+    rng = np.random.default_rng(0)
+    wall = np.uint8(rng.normal(colour, 2, (480, 640, 3)))
+    for depth in (None, rng.normal(2000, 10, (480, 640))):
+        assert model.predict(wall, depth).mean() < 0.02

@@ -1,0 +1,90 @@
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.references import ROOT
+from tf_rgbd_sod.cli import flagfiles, flags, train
+from tf_rgbd_sod.cli.main import COMMANDS
+from tf_rgbd_sod.training.config import TrainConfig
+
+
+def loaded_by(code):
+    """Which heavy libraries the code imports, in a fresh process."""
+    code += (
+        "\nimport sys; print(*{'tensorflow', 'keras', 'cv2'} & set(sys.modules), file=sys.stderr)"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    return set(done.stderr.splitlines()[-1].split())
+
+
+def test_help_and_flag_errors_load_nothing_heavy():
+    calls = [[name, flag] for name in COMMANDS for flag in ("--help", "--nonsense")]
+    assert not loaded_by(f"from tf_rgbd_sod.cli.main import main\nfor call in {calls}: main(call)")
+
+
+def test_scoring_saved_maps_never_loads_tensorflow(scenes, tmp_path):
+    call = [
+        "evaluate",
+        f"--predictions={scenes}/GT",
+        f"--masks={scenes}/GT",
+        f"--output={tmp_path}",
+    ]
+    assert loaded_by(f"from tf_rgbd_sod.cli.main import main; assert not main({call})") == {"cv2"}
+
+
+def test_network_code_never_imports_tensorflow_itself():
+    package = ROOT / "tf_rgbd_sod"
+    paths = [*package.glob("layers/*.py"), *package.glob("models/**/*.py")]
+    paths += [package / "training/losses.py", package / "training/schedules.py"]
+    assert [p.name for p in paths if "import tensorflow" in p.read_text()] == [
+        "authors_checkpoint.py"
+    ]
+
+
+def test_help_lists_only_the_commands_own_flags(cli):
+    assert "--rgb=" in cli("predict", "--help")
+    assert "--learning_rate" not in cli("predict", "--help")
+    assert "--learning_rate=0.0001" in cli("train", "--help")
+
+
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    [
+        ("--step=3", "Did you mean --steps?"),
+        ("--steps=many", "--steps=many"),
+        ("--batch_size=0", "at least 1"),
+        ("--learning_rate=nan", "--learning_rate=nan"),
+        ("--network=unet", "choose one of cmms, pmf, compact"),
+        ("--image_size=100", "such as 112"),
+        ("--backbone=mobilenetv2", "cmms takes vgg16"),
+        ("--ablation=fpn", "does not apply to cmms"),
+        ("--edge_weights=1,x", "type float"),
+        ("--depth_near=up", "low, high"),
+        ("--recipe=nope", "cmms_paper"),
+        ("--flagfile=absent.flags", "absent.flags"),
+        ("stray", "Unexpected argument"),
+    ],
+)
+def test_a_mistake_gets_one_line(argument, message, cli):
+    printed = cli("train", argument, status=1)
+    assert message in printed
+    assert printed.count("\n") == 1
+
+
+def test_the_later_of_steps_and_epochs_counts():
+    for given, steps in ((["--steps=5", "--epochs=2"], 0), (["--epochs=2", "--steps=5"], 5)):
+        assert flags.parse(TrainConfig, train.complete(given)).steps == steps
+
+
+def test_flagfiles_as_people_save_them(tmp_path, monkeypatch):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "base.flags").write_text("--steps=5\n--seed=1\n--batch_size=2")
+    text = "\ufeff# note\r\n\r\n--flagfile=base.flags\r\n --seed 7  # why\r\n"
+    text += '--noflip\r\n--model_dir="a #b"\r\n'
+    (tmp_path / "sub/run.flags").write_bytes(text.encode())
+    monkeypatch.chdir(ROOT)
+    arguments = ["--flagfile", str(tmp_path / "sub/run.flags"), "--batch_size=8"]
+    config = flags.parse(TrainConfig, list(flagfiles.expand(arguments)))
+    assert (config.steps, config.seed, config.batch_size, config.model_dir) == (5, 7, 8, "a #b")
+    assert not config.data.augmentation.flip
