@@ -7,8 +7,7 @@ from tf_rgbd_sod.cli import startup
 
 # The suite runs one process on each core, and tiny networks gain nothing from threads.
 os.environ.update(TF_NUM_INTRAOP_THREADS="1", OMP_NUM_THREADS="1", CUDA_VISIBLE_DEVICES="")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # many tests run batches of one
-startup.load_tensorflow()
+startup.load_tensorflow(onednn=False)  # many tests run batches of one
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 hypothesis.settings.load_profile("seeded")
 

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import tf_rgbd_sod
+from tf_rgbd_sod.data.damage import darkened
 from tf_rgbd_sod.data.toy_scenes import toy_scene
 from tf_rgbd_sod.models import model_file
 
@@ -28,7 +29,10 @@ def test_it_finds_an_object_with_or_without_depth_of_either_polarity(model):
 
 def test_depth_finds_the_object_in_the_dark(model):
     photo, depth, mask = toy_scene(np.random.default_rng(1), look_alike=False)
-    assert overlap(model.predict(photo // 255, depth), mask) > 0.8
+    assert (
+        overlap(model.predict(darkened(photo, 0.01, 3, np.random.default_rng(0)), depth), mask)
+        > 0.8
+    )
 
 
 @pytest.mark.parametrize("colour", [(235, 235, 230), (120, 140, 160)])

@@ -166,15 +166,8 @@ def test_vgg16_features_match_pytorch_on_the_published_weights():
 
 
 def write_checkpoint(folder, values):
-    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
-        for name, value in values.items():
-            tf.compat.v1.get_variable(name, value.shape, initializer=tf.zeros_initializer)
-        variables = tf.compat.v1.global_variables()
-        feeds = {v.initializer.inputs[1]: values[v.op.name] for v in variables}
-        session.run([v.initializer for v in variables], feeds)
-        tf.compat.v1.train.Saver().save(
-            session, str(folder / "coarse"), 2850, write_meta_graph=False
-        )
+    variables = {name: tf.Variable(value, dtype=tf.float32) for name, value in values.items()}
+    tf.compat.v1.train.Saver(variables).save(None, str(folder / "coarse"), 2850)
 
 
 def test_convert_reproduces_the_authors_network(tmp_path, cli, monkeypatch):

@@ -28,7 +28,9 @@ def expand(arguments: Sequence[str], parents: tuple[Path, ...] = ()) -> Iterator
         name = include[2] or next(remaining, "")
         path = _recipe(name) if include[1] == "recipe" else _flagfile(name, parents)
         require(path.resolve() not in parents, f"{path}: this flagfile includes itself.")
-        yield from expand(list(_flags_in(path)), (*parents, path.resolve()))
+        included = list(_flags_in(path))
+        require(included, f"{path}: this flagfile has no flags.")
+        yield from expand(included, (*parents, path.resolve()))
 
 
 def _recipe(name: str) -> Path:

@@ -12,6 +12,8 @@ _MARGIN = 0.03  # of the side, kept between a backdrop and the object that it av
 
 def in_the_dark(scene: Scene, rng: Generator) -> Scene:
     exposure = np.exp(rng.uniform(np.log(0.01), np.log(0.08)))
+    if exposure > 0.06:  # these become pitch black, which must not be mistaken for a blank wall
+        return scene._replace(photo=damage.darkened(scene.photo, 0, rng.uniform(0, 1), rng))
     return scene._replace(photo=damage.darkened(scene.photo, exposure, rng.uniform(0.7, 3.2), rng))
 
 
@@ -39,6 +41,8 @@ def emptied(scene: Scene, rng: Generator) -> Scene:
 
 def pasted(scene: Scene, other: Scene, rng: Generator) -> Scene:
     """The object in front of another background: as it is, camouflaged, or beside a flat copy."""
+    # Walls must sometimes have an object before them, or any wall would mean an empty scene.
+    other = emptied(other, rng) if rng.random() < 0.4 else other
     stage = backdrop(other, rng)
     kind = rng.choice(["plain", "camouflaged", "beside a print"], p=[0.2, 0.4, 0.4])
     scale, offset = rng.uniform(0.6, 1.0), rng.uniform(-0.15, 0.15)

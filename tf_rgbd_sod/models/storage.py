@@ -22,7 +22,7 @@ def save_model(model: SaliencyModel, path: Path) -> None:
 
 def pack_model(model: SaliencyModel, path: Path) -> None:
     """Writes the built-in models' format: float16, without a frozen published trunk."""
-    weights = {name: w.numpy() for name, w in _own_weights(model).items()}
+    weights = {name: np.asarray(w.numpy()) for name, w in _own_weights(model).items()}
     # Vectors are few, and a norm's variance can fall outside float16's range.
     tensors = {name: w.astype(np.float16) if w.ndim > 1 else w for name, w in weights.items()}
     with replacing(path) as scratch:
