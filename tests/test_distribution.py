@@ -24,9 +24,7 @@ TWO_DEVICES = (
 @pytest.fixture(scope="module")
 def alone(scenes, tmp_path_factory):
     folder = tmp_path_factory.mktemp("alone")
-    assert not main(
-        ["train", *(f"--{k}={v}" for k, v in jobs.tiny(scenes, folder, **SETTINGS).items())]
-    )
+    assert not main(jobs.arguments(jobs.tiny(scenes, folder, **SETTINGS)))
     return folder
 
 

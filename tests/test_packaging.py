@@ -19,7 +19,8 @@ def test_an_installed_wheel_has_its_recipes_and_weights(tmp_path):
     code = """
 from tf_rgbd_sod.cli import flagfiles
 from tf_rgbd_sod.models import model_file
-print(flagfiles.RECIPES, model_file.locate("lite"), *flagfiles.expand(["--recipe=ablations/pmf_fpn"]))
+print(flagfiles.RECIPES, model_file.locate("lite"))
+print(*flagfiles.expand(["--recipe=ablations/pmf_fpn"]))
 """
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     printed = subprocess.check_output(

@@ -32,9 +32,7 @@ LONG = {
 @pytest.fixture(scope="module")
 def undisturbed(scenes, tmp_path_factory):
     folder = tmp_path_factory.mktemp("undisturbed")
-    assert not main(
-        ["train", *(f"--{k}={v}" for k, v in jobs.tiny(scenes, folder, **LONG).items())]
-    )
+    assert not main(jobs.arguments(jobs.tiny(scenes, folder, **LONG)))
     return folder
 
 

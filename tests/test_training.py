@@ -8,12 +8,14 @@ import tensorflow as tf
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tests.support.jobs import assert_same_run, checkpoints, final_state, records, tiny
-from tests.support.models import narrow, random_inputs
+from tests.support.models import narrow, random_inputs, randomise
 from tf_rgbd_sod import hardware
+from tf_rgbd_sod.models import outputs
 from tf_rgbd_sod.models.network import SaliencyModel
 from tf_rgbd_sod.models.storage import load_model
 from tf_rgbd_sod.training import job
-from tf_rgbd_sod.training.config import OptimiserConfig, TrainConfig
+from tf_rgbd_sod.training.config import LossConfig, OptimiserConfig, TrainConfig
+from tf_rgbd_sod.training.losses import total_loss
 from tf_rgbd_sod.training.optimiser import Optimiser
 from tf_rgbd_sod.training.step import TrainStep
 
@@ -72,6 +74,26 @@ def test_a_non_finite_step_changes_nothing_and_a_good_one_is_clipped(policy):
     assert float(tf.linalg.global_norm(moves)) == pytest.approx(0.01, rel=1e-2)
     name = "model/rgb_backbone1_conv1/norm/moving_mean"
     assert (step.state[name].numpy() != before[name]).all()
+
+
+@pytest.mark.parametrize("network", ["cmms", "pmf", "compact"])
+def test_mixed_precision_gives_float32s_loss(network):
+    exact = randomise(narrow(network, **{"scales": 2} if network == "pmf" else {}))
+    mixed = SaliencyModel(exact.config, policy="mixed_bfloat16")
+    mixed.set_weights(exact.get_weights())
+    batch = {"mask": np.full((4, 32, 32, 1), 255)}
+    for name, stride in outputs.edge_strides(exact.output).items():
+        batch[name] = np.zeros((4, 32 // stride, 32 // stride, 1))
+    losses = []
+    for model in (exact, mixed):
+        with tf.GradientTape() as tape:
+            losses.append(
+                total_loss(model(random_inputs(batch=4), training=True), batch, LossConfig())
+            )
+        assert np.isfinite(
+            tf.linalg.global_norm(tape.gradient(losses[-1], model.trainable_weights))
+        )
+    np.testing.assert_allclose(*losses, rtol=0.15)
 
 
 def test_a_run_leaves_records_that_repeat_it_and_accumulation_changes_nothing(

@@ -19,11 +19,15 @@ def tiny(scenes, model_dir, **changes):
     return settings | {"learning_rate": 1e-3} | changes
 
 
+def arguments(settings):
+    return ["train", *(f"--{name}={value}" for name, value in settings.items())]
+
+
 def start(settings, environment=None, preamble="pass"):
     code = f"from tf_rgbd_sod.cli import main, startup; startup.load_tensorflow(); {preamble}\n"
     code += "raise SystemExit(main.main())"
     return subprocess.Popen(
-        [sys.executable, "-c", code, "train", *(f"--{k}={v}" for k, v in settings.items())],
+        [sys.executable, "-c", code, *arguments(settings)],
         env=os.environ | (environment or {}),
         cwd=ROOT,
         stderr=subprocess.PIPE,

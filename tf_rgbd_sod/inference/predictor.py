@@ -41,11 +41,8 @@ class Predictor:
         # Each new batch size would be compiled anew. And on AVX2, oneDNN is a hundred times slower
         # for a batch of one if the weights are variables.
         self._pads = xla or live
-        self.network = traced(
-            probabilities(logits, constant=not (live or hardware.has_gpu() or xla)),
-            model.config,
-            xla,
-        )
+        constant = not (live or xla or hardware.has_gpu())
+        self.network = traced(probabilities(logits, constant), model.config, xla)
         self._preparer = functools.cache(self._trace_preparer)
 
     @classmethod
@@ -111,9 +108,8 @@ class Predictor:
     def _run(self, batch: list[_Prepared[Key]], full: int) -> np.ndarray:
         rows = [each.inputs for each in batch]
         rows += rows[-1:] * (full - len(rows) if self._pads else 0)
-        return self.network(
-            {name: np.stack([row[name] for row in rows]) for name in rows[0]}
-        ).numpy()
+        inputs = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+        return self.network(inputs).numpy()
 
 
 def traced(network: Network, config: ModelConfig, xla: bool) -> Any:

@@ -26,7 +26,8 @@ def probabilities(logits: keras.Model, constant: bool = False) -> Network:
 def serving_form(model: SaliencyModel, precision: Precision, output_level: int) -> keras.Model:
     """Folds the norms, stores weights in the compute type and drops the unused heads.
 
-    It returns the model of one logit. `model` is changed in place, and can no longer be trained or saved.
+    It returns the model of one logit. `model` is changed in place, and can no longer be
+    trained or saved.
     """
     for conv in model.convolutions:
         conv.fold()
