@@ -10,7 +10,7 @@ from tf_rgbd_sod.data.folders import Sample
 from tf_rgbd_sod.data.reading import read_frame
 from tf_rgbd_sod.errors import UserError, require
 
-_TINT = np.array([255, 64, 32], np.uint8)
+_TINT = np.array([0, 230, 120], np.uint8)
 
 
 def to_grey(probabilities: np.ndarray) -> np.ndarray:
