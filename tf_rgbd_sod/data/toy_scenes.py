@@ -46,7 +46,7 @@ def write(root: Path, count: int, seed: int) -> Path:
             surplus.unlink()
     for index in range(count):
         photo, depth, mask = toy_scene(np.random.default_rng([seed, index]), index % 2 == 1)
-        assert depth is not None
+        assert depth is not None and mask is not None
         images = {"RGB": photo[..., ::-1], "depth": np.uint16(depth), "GT": np.uint8(mask) * 255}
         for folder, image in images.items():
             cv2.imencode(".png", np.asarray(image))[1].tofile(root / folder / f"{index:05}.png")
