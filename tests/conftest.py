@@ -1,3 +1,4 @@
+import importlib
 import os
 
 import hypothesis
@@ -8,6 +9,9 @@ from tf_rgbd_sod.cli import startup
 # The suite runs one process on each core, and tiny networks gain nothing from threads.
 os.environ.update(TF_NUM_INTRAOP_THREADS="1", OMP_NUM_THREADS="1", CUDA_VISIBLE_DEVICES="")
 startup.load_tensorflow(onednn=False)  # many tests run batches of one
+# Child processes must pick the same kernels, or their weights would differ in the last bit.
+_onednn = importlib.import_module("tensorflow.python.util._pywrap_util_port").IsMklEnabled()
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = str(int(_onednn))
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 hypothesis.settings.load_profile("seeded")
 
