@@ -27,13 +27,14 @@ def load_tensorflow(onednn: bool = True) -> None:
     if onednn:
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    gc.disable()  # the import makes millions of objects and no garbage
+    gc.disable()  # the import makes millions of objects and little garbage
     # The first messages come before the log level is read.
     with _no_native_stderr(), _hidden(_OPTIONAL):
         import tensorflow as tf
 
         tf.config.list_physical_devices()
     gc.freeze()
+    gc.set_threshold(100_000)  # building and tracing a network are much the same
     gc.enable()
     tf.get_logger().setLevel(logging.ERROR)
     logging.getLogger("absl").setLevel(logging.ERROR)
