@@ -10,13 +10,14 @@ from typing import Literal, get_args
 from tf_rgbd_sod.cli import flags, startup
 from tf_rgbd_sod.options import Options, option
 
-Part = Literal["networks", "commands", "throughput", "pipeline", "scoring", "soak"]
+Part = Literal["networks", "commands", "throughput", "pipeline", "large_data", "scoring", "soak"]
 
 
 @dataclass(frozen=True)
 class Flags(Options):
     parts: tuple[Part, ...] = option(get_args(Part), "What to measure.")
     baseline: str = option("", "The PyTorch script to compare the networks with.")
+    baseline_modes: tuple[Literal["plain", "tuned"], ...] = option(("plain", "tuned"), "Its modes.")
     baseline_seconds: float = option(900.0, "Time allowed for each PyTorch measurement.")
     most_files: int = option(10_000, "Files in the largest folder.", at_least=10)
     soak_model: str = option("lite", "The model to soak.")
@@ -27,10 +28,11 @@ def measure(part: Part, settings: Flags, scratch: Path) -> Iterator[dict[str, st
 
     baseline = Path(settings.baseline) if settings.baseline else None
     return {
-        "networks": networks.rows(baseline, settings.baseline_seconds),
+        "networks": networks.rows(baseline, settings.baseline_modes, settings.baseline_seconds),
         "commands": interfaces.commands(scratch, settings.most_files),
         "throughput": interfaces.throughput(scratch),
         "pipeline": interfaces.pipeline(scratch),
+        "large_data": interfaces.large_data(scratch, settings.most_files),
         "scoring": scoring.rows(),
         "soak": soak.rows(scratch, settings.soak_model),
     }[part]

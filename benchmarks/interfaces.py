@@ -14,9 +14,11 @@ from tf_rgbd_sod.data.config import Augmentation, Preprocessing
 from tf_rgbd_sod.data.folders import find_inputs
 from tf_rgbd_sod.data.pipeline import Pipeline
 from tf_rgbd_sod.data.reading import read_frame
+from tf_rgbd_sod.inference.predictor import traced
 from tf_rgbd_sod.inference.writing import MapWriter, to_grey
 from tf_rgbd_sod.models.config import Provenance
-from tf_rgbd_sod.models.storage import save_model
+from tf_rgbd_sod.models.serving_form import Network, probabilities, serving_form
+from tf_rgbd_sod.models.storage import load_model, save_model
 from tf_rgbd_sod.serving.config import ExportConfig
 from tf_rgbd_sod.serving.export import export
 from tf_rgbd_sod.serving.session import SessionModel
@@ -32,40 +34,46 @@ def throughput(scratch: Path) -> Iterator[Row]:
             model, source = tf_rgbd_sod.build_model(name, weights=None), scratch / f"{name}.keras"
             model.provenance = Provenance(any_polarity=True, depth_optional=True)
             save_model(model, source)
-        count = 400 if name == "lite" or hardware.has_gpu() else 4
-        yield {"model": name} | _throughput(source, write_pairs(scratch / name, count, VGA))
+        count = 400 if name == "lite" or hardware.has_gpu() else 8
+        folder = write_pairs(scratch / name, count, VGA)
+        for interface, rate, bare in _rates(source, folder):
+            row = {"model": name, "interface": interface, "pairs/s": f"{rate:.3g}"}
+            yield row | {"its bare network": f"{bare:.3g}", "share": f"{rate / bare:.0%}"}
 
 
-def _throughput(source: str | Path, folder: Path) -> Row:
-    predictor, samples = (
-        tf_rgbd_sod.load(source),
-        find_inputs(folder / "RGB", folder / "depth").samples,
-    )
+def _rates(source: str | Path, folder: Path) -> Iterator[tuple[str, float, float]]:
+    predictor = tf_rgbd_sod.load(source)
+    samples = find_inputs(folder / "RGB", folder / "depth").samples
     batch, size = predictor.batch_size, predictor.config.preprocessing.image_size
     rounds = max(1, len(samples) // 20)
     inputs = {
         "rgb": tf.zeros((batch, size, size, 3), tf.uint8),
         "depth": tf.ones((batch, size, size, 1)),
     }
-    bare = batch / median_seconds(lambda: predictor.network(inputs).numpy(), rounds)
-
-    write, started = MapWriter(folder / "maps", samples), time.perf_counter()
-    maps = predictor.stream(
-        samples, lambda s: read_frame(*s), lambda s, p: write(s, to_grey(p)), None, []
-    )
-    rates = {"predict": len(list(maps)) / (time.perf_counter() - started)}
-
-    server = SessionModel(export(ExportConfig(str(source), str(folder / "export"))))
     request = {
         "rgb_bytes": [sample.photo.read_bytes() for sample in samples[:batch]],
         "depth_bytes": [sample.depth.read_bytes() for sample in samples[:batch] if sample.depth],
     }
-    rates["serving_default"] = batch / median_seconds(
-        lambda: server.run("serving_default", request), rounds
+
+    def bare_rate(network: Network) -> float:
+        return batch / median_seconds(lambda: network(inputs).numpy(), rounds)
+
+    def served_rate(for_cpu: bool) -> float:
+        config = ExportConfig(str(source), str(folder / "export"), for_cpu=for_cpu)
+        server = SessionModel(export(config))
+        return batch / median_seconds(lambda: server.run("serving_default", request), rounds)
+
+    bare = bare_rate(predictor.network)
+    write, started = MapWriter(folder / "maps", samples), time.perf_counter()
+    maps = predictor.stream(
+        samples, lambda s: read_frame(*s), lambda s, p: write(s, to_grey(p)), None, []
     )
-    return {"bare pairs/s": f"{bare:.3g}"} | {
-        k: f"{v:.3g} ({v / bare:.0%})" for k, v in rates.items()
-    }
+    yield "predict", len(list(maps)) / (time.perf_counter() - started), bare
+    if not hardware.has_gpu():
+        yield "serving_default, --for_cpu", served_rate(for_cpu=True), bare
+        portable = serving_form(load_model(source), "float32", 1, for_cpu=False)
+        bare = bare_rate(traced(probabilities(portable), predictor.config, xla=False))
+    yield "serving_default", served_rate(for_cpu=False), bare
 
 
 def commands(scratch: Path, most_files: int) -> Iterator[Row]:
@@ -99,3 +107,16 @@ def pipeline(scratch: Path) -> Iterator[Row]:
     rates["cached batches at 224 px, with augmentation and Canny"] = 1600 / seconds
     for label, rate in rates.items():
         yield {"stage": label, "pairs/s per core": f"{rate / parallel.CORES:.0f}"}
+
+
+def large_data(scratch: Path, most_files: int) -> Iterator[Row]:
+    """One step of a tiny network, so that what grows with the data shows."""
+    for count in (most_files, 10 * most_files):
+        folder = write_pairs(scratch / f"large{count}", count, (32, 32))
+        flags = {"train_data": folder, "model_dir": scratch / f"run{count}", "val_images": 0}
+        run = rgbd_sod("train", **flags, weights="none", width=1 / 16, steps=1, cache_gb=0.5)
+        yield {
+            "samples": f"{count:,}",
+            "seconds": f"{run.seconds:.0f}",
+            "peak GB": f"{run.peak_gb:.1f}",
+        }

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +11,16 @@ import tensorflow as tf
 from benchmarks.measuring import Row, median_seconds, run_python
 from tf_rgbd_sod import hardware
 from tf_rgbd_sod.cli import flagfiles, flags
+from tf_rgbd_sod.inference.config import Runtime
 from tf_rgbd_sod.inference.predictor import Predictor
 from tf_rgbd_sod.models import outputs
 from tf_rgbd_sod.models.network import SaliencyModel
-from tf_rgbd_sod.models.serving_form import serving_form
 from tf_rgbd_sod.training.config import TrainConfig
+from tf_rgbd_sod.training.job import build_for_training, fast_path
 from tf_rgbd_sod.training.step import TrainStep
 
 
-def rows(baseline: Path | None, limit: float) -> Iterator[Row]:
+def rows(baseline: Path | None, modes: Sequence[str], limit: float) -> Iterator[Row]:
     gpu = hardware.has_gpu()
     tasks = [("infer", 32), ("infer", 1), ("train", 16)] if gpu else [("infer", 1), ("train", 2)]
     cases = [(name, *task) for name in ("cmms_paper", "pmf_paper") for task in tasks]
@@ -34,7 +35,7 @@ def rows(baseline: Path | None, limit: float) -> Iterator[Row]:
             "pairs/s": f"{ours['rate']:.3g}",
             "peak GB": f"{ours.get('peak_gb', finished.peak_gb):.1f}",
         }
-        for mode in ("plain", "tuned"):
+        for mode in modes:
             row[f"PyTorch {mode}"] = ""
             if baseline and recipe != network:
                 theirs = run_python([baseline, network, mode, f"--{task}", batch], limit)
@@ -51,9 +52,9 @@ def one_network(recipe: str, task: str, batch: int) -> None:
         TrainConfig, [*flagfiles.expand([f"--recipe={recipe}"]), f"--batch_size={batch}"]
     )
     gpu, size = hardware.has_gpu(), config.model.preprocessing.image_size
-    precision = hardware.fastest_precision(depthwise=config.model.backbone == "mobilenetv2")
-    policy = f"mixed_{precision}" if task == "train" and precision != "float32" else "float32"
-    model, rng = SaliencyModel(config.model, policy=policy), np.random.default_rng(0)
+    precision, xla = fast_path(config)
+    model = build_for_training(config) if task == "train" else SaliencyModel(config.model)
+    rng = np.random.default_rng(0)
     for name, weight in model.named_weights().items():
         if name.endswith("offsets/kernel"):  # as in the baseline, so that the gathers scatter
             weight.assign(rng.uniform(-1, 1, weight.shape) / np.sqrt(np.prod(weight.shape[:3])))
@@ -65,9 +66,9 @@ def one_network(recipe: str, task: str, batch: int) -> None:
     if task == "train":
         strides = outputs.edge_strides(model.output) | {"mask": 1}
         inputs |= {name: pixels(stride, 1) for name, stride in strides.items()}
-        step = TrainStep(model, model, config, xla=gpu)
+        step = TrainStep(model, model, config, xla)
     else:
-        network = Predictor(model, serving_form(model, precision, 1), xla=gpu).network
+        network = Predictor.rewriting(model, Runtime(precision, xla)).network
     burst = 10 if gpu or recipe == "lite" else 1
 
     def work() -> None:

@@ -4,6 +4,7 @@ import pytest
 import tensorflow as tf
 from scipy import ndimage, signal
 
+from tf_rgbd_sod.data.config import Preprocessing
 from tf_rgbd_sod.layers.aspp import Aspp
 from tf_rgbd_sod.layers.convolution import Conv, Fork
 from tf_rgbd_sod.layers.deformable import DeformableConv, sample_taps
@@ -97,8 +98,22 @@ def test_polarity_free_depth_is_the_same_for_the_inverse():
 def test_only_dark_photos_are_brightened():
     photos = np.stack([np.full((4, 4, 3), level, np.float32) for level in (5, 51, 200)])
     arguments = [photos, photos[..., :1]]
-    plain, bright = (Normalise("imagenet", flag)(arguments)[0] for flag in (False, True))
+    plain, bright = (Normalise(Preprocessing(brighten=on))(arguments)[0] for on in (False, True))
     np.testing.assert_allclose(bright, [plain[1], plain[1], plain[2]], atol=1e-5)
+
+
+def test_only_nearly_black_photos_are_denoised():
+    grain = np.abs(noise(64, 64, 3))
+    lamp = grain.copy()
+    lamp[:8, :8] = 255
+    photos = np.stack([3 * grain, 30 * grain, lamp])
+    arguments = [photos, photos[..., :1]]
+    plain, smooth = (
+        Normalise(Preprocessing(denoise=on))(arguments)[0].numpy() for on in (False, True)
+    )
+    np.testing.assert_array_equal(smooth[1:], plain[1:])
+    np.testing.assert_allclose(smooth[0].mean(), plain[0].mean(), atol=0.005)
+    assert smooth[0, ..., 0].std() < 0.25 * plain[0, ..., 0].std()
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,12 @@ import tensorflow as tf
 import tf_rgbd_sod
 from tests.support.models import narrow, random_inputs, randomise
 from tests.support.references import FIXTURE_MODEL
+from tf_rgbd_sod.data.config import Preprocessing
 from tf_rgbd_sod.errors import UserError
-from tf_rgbd_sod.models import pretrained
+from tf_rgbd_sod.models import model_file, pretrained
 from tf_rgbd_sod.models.backbones import BACKBONES
 from tf_rgbd_sod.models.config import ModelConfig
-from tf_rgbd_sod.models.serving_form import probabilities, serving_form
+from tf_rgbd_sod.models.serving_form import probabilities, serving_form, worth_baking
 from tf_rgbd_sod.models.storage import load_model, pack_model, save_model
 
 # Where torchvision's convolutions stand in `features`.
@@ -41,7 +42,8 @@ def test_a_model_is_the_same_after_saving_packing_and_folding(network, backbone,
     assert (packed.config, packed.provenance) == (model.config, model.provenance)
     np.testing.assert_allclose(packed(inputs)["saliency"], expected, atol=0.03)
     for precision, tolerance in (("float32", 1e-5), ("bfloat16", 0.08)):
-        served = probabilities(serving_form(model, precision, 1), constant=True)(inputs)
+        logits = serving_form(model, precision, 1, for_cpu=True)
+        served = probabilities(logits, worth_baking(logits))(inputs)
         np.testing.assert_allclose(served, tf.sigmoid(expected), atol=tolerance)
 
 
@@ -55,6 +57,15 @@ def test_a_model_of_format_1_still_gives_the_same_map():
     recorded = np.load(FIXTURE_MODEL.with_name("answer.npz"))
     saliency = tf_rgbd_sod.load(FIXTURE_MODEL).predict(recorded["photo"], recorded["depth"])
     np.testing.assert_allclose(saliency, recorded["saliency"], atol=1e-3)
+
+
+@pytest.mark.parametrize(("version", "added"), [(1, {}), (2, {"denoise": True})])
+def test_each_formats_settings_are_read_whole(version, added):
+    written = {"image_size": 64, "depth_range": "robust", "colour_norm": "imagenet"}
+    written |= {"brighten": True, **added}
+    model = {"network": "compact", "preprocessing": written}
+    config, _ = model_file.from_json({"format_version": version, "model": model, "provenance": {}})
+    assert config.preprocessing == Preprocessing(64, brighten=True, denoise=version == 2)
 
 
 def test_a_coarser_output_level_skips_the_finer_levels():
@@ -142,5 +153,5 @@ def test_a_flipped_byte_in_the_weights_is_noticed(tmp_path):
 
 
 def test_building_leaves_the_global_policy_alone():
-    serving_form(narrow("pmf", ablation="fpn"), "float16", 1)
+    serving_form(narrow("pmf", ablation="fpn"), "float16", 1, for_cpu=False)
     assert keras.config.dtype_policy().name == "float32"

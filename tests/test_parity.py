@@ -101,6 +101,9 @@ def test_cmms_matches_pytorch():
     )
     assert_same({name: logits[name] for name in (*order, "edge_1", "saliency")}, expected)
 
+    served = serving_form(model, "float32", 1, for_cpu=True)(inputs)
+    assert_same({"serving form": served}, expected[-1:])
+
 
 def test_pmf_matches_pytorch_in_inference_training_and_serving_form():
     model = tf_rgbd_sod.build_model("pmf", weights=None)
@@ -138,8 +141,8 @@ def test_pmf_matches_pytorch_in_inference_training_and_serving_form():
         live = model(inputs, training=True)["saliency"]
     np.testing.assert_allclose(live[..., 0], reference(*arguments)[-1][:, 0], atol=5e-3)
 
-    served = serving_form(model, "float32", 1)(inputs)
-    np.testing.assert_allclose(served[..., 0], expected[-1][:, 0], atol=1e-4)
+    served = serving_form(model, "float32", 1, for_cpu=True)(inputs)
+    assert_same({"serving form": served}, expected[-1:])
 
 
 def test_vgg16_features_match_pytorch_on_the_published_weights():

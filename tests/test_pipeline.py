@@ -87,6 +87,14 @@ def test_a_pasted_object_is_nearer_than_what_is_behind_it(scenes, seed):
     assert scene.depth[inside > 0].min() > scene.depth[rim].mean() + 0.05
 
 
+def test_blur_softens_the_photo_and_leaves_its_mask_sharp(scenes):
+    sharp, soft = (pipeline(scenes, dataclasses.replace(PLAIN, blur=p)).batch(0, 8) for p in (0, 1))
+    np.testing.assert_array_equal(soft["mask"], sharp["mask"])
+    assert (
+        np.diff(np.int16(soft["rgb"]), axis=1).std() < np.diff(np.int16(sharp["rgb"]), axis=1).std()
+    )
+
+
 def test_cached_features_follow_the_photo_and_the_extractor(tmp_path):
     seen = []
 

@@ -1,6 +1,7 @@
 """A job that is killed, stopped or starved of disk ends where an undisturbed one does."""
 
 import errno
+import json
 import random
 import shutil
 import signal
@@ -111,6 +112,15 @@ def test_changed_settings_and_samples_are_refused_by_name(scenes, finished, tmp_
     assert "is finished" in cli("train", **jobs.tiny(moved, finished, **LONG))
     shutil.copy(moved / "GT/00001.png", moved / "GT/00002.png")
     assert "00002.png" in cli("train", **jobs.tiny(moved, finished, **LONG), status=1)
+
+
+def test_a_flag_that_an_earlier_release_lacked_counts_as_its_default(scenes, finished, cli):
+    record = json.loads((finished / "run.json").read_text())
+    del record["settings"]["denoise"]
+    (finished / "run.json").write_text(json.dumps(record))
+    flags = jobs.tiny(scenes, finished, **LONG)
+    assert "--denoise=false is now --denoise=true" in cli("train", "--denoise", **flags, status=1)
+    assert "is finished" in cli("train", **flags)
 
 
 def test_a_folder_without_a_checkpoint_takes_any_flags(scenes, finished, cli):

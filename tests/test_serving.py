@@ -22,6 +22,7 @@ from tests.support.stand_in_server import best_server, free_port, stand_in
 from tf_rgbd_sod.data.toy_scenes import toy_scene
 from tf_rgbd_sod.errors import UserError
 from tf_rgbd_sod.inference.writing import encode_png
+from tf_rgbd_sod.layers import winograd
 from tf_rgbd_sod.models.config import Provenance
 from tf_rgbd_sod.models.storage import load_model, save_model
 from tf_rgbd_sod.serving import export as exporting
@@ -73,6 +74,16 @@ def server(version):
 @pytest.fixture(scope="module")
 def model():
     return tf_rgbd_sod.load(FIXTURE_MODEL)
+
+
+def test_an_export_for_a_cpu_holds_winograds_kernels_instead(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(winograd, "_TRANSFORMING_A_CHANNEL", 0)  # or so narrow a model would not
+    exporting._save(load_model(FIXTURE_MODEL), ExportConfig(for_cpu=True), tmp_path)
+    saved = [shape for _, shape in tf.train.list_variables(str(tmp_path / "variables/variables"))]
+    assert {len(shape) for shape in saved if shape} == {3}  # (points, inputs, outputs)
+    inputs = {"rgb": PHOTO[None], "depth": np.float32(DEPTH[None, ..., None])}
+    served = SessionModel(tmp_path).run("arrays", inputs)["saliency"]
+    np.testing.assert_allclose(served[0, ..., 0], model.predict(PHOTO, DEPTH), atol=1e-3)
 
 
 def test_each_bad_row_gets_its_own_error_and_the_rest_their_maps(session, model, tmp_path):

@@ -11,6 +11,7 @@ from tf_rgbd_sod.data.config import Augmentation
 from tf_rgbd_sod.data.scene import Scene
 
 _LUMA = np.array([0.299, 0.587, 0.114])
+_PITCH_BLACK = 0.15  # of the dark scenes
 
 
 def restage(
@@ -24,8 +25,14 @@ def restage(
         scene, needs_depth = staging.pasted(scene, another(rng), rng), True
     scene = _moved(scene, settings, rng)
     scene = scene._replace(photo=_recoloured(scene.photo, settings.colour_jitter, rng))
+    # Without soft photos, a model learns that whatever is blurred is background.
+    if settings.blur and rng.random() < settings.blur:
+        softness = rng.uniform(0.003, 0.016) * len(scene.photo)
+        scene = scene._replace(photo=cv2.GaussianBlur(scene.photo, (0, 0), softness))
     if rng.random() < settings.dark_scenes:
-        scene, needs_depth = staging.in_the_dark(scene, rng), True
+        if rng.random() < _PITCH_BLACK:
+            return staging.pitch_black(scene, rng), True
+        scene = staging.in_the_dark(scene, rng)
     return scene, needs_depth
 
 

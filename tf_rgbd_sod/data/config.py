@@ -24,6 +24,7 @@ class Preprocessing(Options):
         "imagenet", "The means and deviations that the weights expect."
     )
     brighten: bool = option(False, "Raise the exposure of dark photos.")
+    denoise: bool = option(False, "Smooth away the grain of nearly black photos.")
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Augmentation(Options):
     dark_scenes: float = _chance(0.0, "shown in the dark")
     pasted_scenes: float = _chance(0.0, "whose object is pasted into another scene, nearer")
     empty_scenes: float = _chance(0.0, "replaced by a scene with no object")
+    blur: float = _chance(0.0, "whose photo is out of focus")
     views: int = option(
         0,
         "Augment each photo in only this many ways, for --feature_cache. 0: no limit.",

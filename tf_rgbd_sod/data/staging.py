@@ -11,10 +11,13 @@ _MARGIN = 0.03  # of the side, kept between a backdrop and the object that it av
 
 
 def in_the_dark(scene: Scene, rng: Generator) -> Scene:
-    exposure = np.exp(rng.uniform(np.log(0.01), np.log(0.08)))
-    if exposure > 0.06:  # these become pitch black, which must not be mistaken for a blank wall
-        return scene._replace(photo=damage.darkened(scene.photo, 0, rng.uniform(0, 1), rng))
-    return scene._replace(photo=damage.darkened(scene.photo, exposure, rng.uniform(0.7, 3.2), rng))
+    exposure = np.exp(rng.uniform(np.log(0.01), np.log(0.06)))
+    return scene._replace(photo=damage.darkened(scene.photo, exposure, rng.uniform(0.7, 3.5), rng))
+
+
+def pitch_black(scene: Scene, rng: Generator) -> Scene:
+    """Only depth tells this from a blank wall."""
+    return scene._replace(photo=damage.darkened(scene.photo, 0, rng.uniform(0, 1.5), rng))
 
 
 def brought_nearer(scene: Scene, rng: Generator) -> Scene:

@@ -18,7 +18,7 @@ from tf_rgbd_sod.errors import require
 from tf_rgbd_sod.inference.config import Runtime
 from tf_rgbd_sod.models.config import ModelConfig
 from tf_rgbd_sod.models.network import SaliencyModel
-from tf_rgbd_sod.models.serving_form import Network, probabilities, serving_form
+from tf_rgbd_sod.models.serving_form import Network, probabilities, serving_form, worth_baking
 from tf_rgbd_sod.models.storage import load_model
 
 Key = TypeVar("Key")
@@ -38,17 +38,24 @@ class Predictor:
         """`logits` is one output of `model`. A `live` predictor follows changes to its weights."""
         self.config, self.provenance = model.config, model.provenance
         self.batch_size = 16 if hardware.has_gpu() else 4
-        # Each new batch size would be compiled anew. And on AVX2, oneDNN is a hundred times slower
-        # for a batch of one if the weights are variables.
-        self._pads = xla or live
-        constant = not (live or xla or hardware.has_gpu())
-        self.network = traced(probabilities(logits, constant), model.config, xla)
+        is_plain_cpu = not (xla or hardware.has_gpu())
+        constants = worth_baking(logits) if is_plain_cpu and not live else []
+        self.network = traced(probabilities(logits, constants), model.config, xla)
+        self._xla = xla
+        # On AVX2, oneDNN is a hundred times slower for a batch of one if kernels are variables.
+        self._fewest_rows = 2 if is_plain_cpu and not constants else 1
         self._preparer = functools.cache(self._trace_preparer)
 
     @classmethod
     def load(cls, name: str | Path, runtime: Runtime) -> "Predictor":
-        model = load_model(name)
-        return cls(model, serving_form(model, runtime.precision, runtime.output_level), runtime.xla)
+        return cls.rewriting(load_model(name), runtime)
+
+    @classmethod
+    def rewriting(cls, model: SaliencyModel, runtime: Runtime) -> "Predictor":
+        """Runs `model`'s serving form for this machine."""
+        for_cpu = not (runtime.xla or hardware.has_gpu())
+        logits = serving_form(model, runtime.precision, runtime.output_level, for_cpu)
+        return cls(model, logits, runtime.xla)
 
     def predict(
         self, rgb: Source, depth: Source | None = None, depth_near: Near | None = None
@@ -107,7 +114,8 @@ class Predictor:
 
     def _run(self, batch: list[_Prepared[Key]], full: int) -> np.ndarray:
         rows = [each.inputs for each in batch]
-        rows += rows[-1:] * (full - len(rows) if self._pads else 0)
+        # XLA would compile each new batch size anew.
+        rows += rows[-1:] * ((full if self._xla else self._fewest_rows) - len(rows))
         inputs = {name: np.stack([row[name] for row in rows]) for name in rows[0]}
         return self.network(inputs).numpy()
 

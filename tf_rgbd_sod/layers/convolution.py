@@ -1,11 +1,15 @@
 """The convolution unit that every network is made of."""
 
+import contextlib
+import contextvars
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 import keras
 from keras import ops
 
 from tf_rgbd_sod.layers.base import Tensor, serialisable
+from tf_rgbd_sod.layers.winograd import Winograd
 
 Norm = Literal["batch", "frozen"] | None
 
@@ -15,6 +19,17 @@ _INITIALISERS = {
     "he": keras.initializers.HeUniform,
     "zeros": keras.initializers.Zeros,
 }
+_blank = contextvars.ContextVar("blank", default=False)
+
+
+@contextlib.contextmanager
+def blank_kernels() -> Iterator[None]:
+    """Skips drawing random kernels, for a model whose weights are about to be replaced."""
+    token = _blank.set(True)
+    try:
+        yield
+    finally:
+        _blank.reset(token)
 
 
 @serialisable
@@ -47,12 +62,12 @@ class Conv(keras.Layer):
             momentum=0.9, epsilon=1e-5, name="norm", dtype=self.dtype_policy
         )
         self.is_folded = False
+        self.winograd: Winograd | None = None
 
     def build(self, shape: tuple) -> None:
         channels = (self.filters, 1) if self.depthwise else (shape[-1], self.filters)
-        self.kernel = self.add_weight(
-            (self.size, self.size, *channels), _INITIALISERS[self.init](), name="kernel"
-        )
+        initialiser = _INITIALISERS["zeros" if _blank.get() else self.init]()
+        self.kernel = self.add_weight((self.size, self.size, *channels), initialiser, name="kernel")
         self.bias = (
             self.add_weight((self.filters,), "zeros", name="bias") if self.use_bias else None
         )
@@ -65,7 +80,7 @@ class Conv(keras.Layer):
         if self.is_folded:
             x = self._convolve(x, self.kernel, self.norm.beta)
         elif self.norm and not (training and self.uses_batch_statistics and self.trainable):
-            x = self._convolve(x, *self._folded())
+            x = self._convolve(x, *self._folded(lambda weight: ops.cast(weight, "float32")))
         else:
             x = self._convolve(x, self.kernel, self.bias)
             x = self.norm(x, training=True) if self.norm else x
@@ -76,41 +91,38 @@ class Conv(keras.Layer):
     def fold(self) -> None:
         """Folds the norm in for good. The layer is then fit for inference only."""
         if self.norm and not self.is_folded:
-            kernel, shift = self._folded()
+            kernel, shift = self._folded(ops.convert_to_numpy)  # eager ops are slow to start
             self.kernel.assign(kernel)
             self.norm.beta.assign(shift)
             self.is_folded = True
+
+    def use_winograd(self, side: int, training: bool) -> None:
+        """Switches to it, if that saves a CPU time at this side. Sides must then be static."""
+        if self.stride == self.dilation == 1 and min(self.kernel.shape[1:]) > 1:
+            self.winograd = Winograd.fastest(self.kernel.shape, side, training)
 
     def compute_output_shape(self, shape: tuple) -> tuple:
         sides = (side and -(-side // self.stride) for side in shape[1:3])
         return (shape[0], *sides, self.filters)
 
-    def _folded(self) -> tuple[Tensor, Tensor]:
-        norm = self.norm
-        gamma, beta, mean, variance, kernel = (
-            ops.cast(weight, "float32")
-            for weight in (
-                norm.gamma,
-                norm.beta,
-                norm.moving_mean,
-                norm.moving_variance,
-                self.kernel,
-            )
-        )
-        scale = gamma * ops.rsqrt(variance + norm.epsilon)
-        bias = 0.0 if self.bias is None else ops.cast(self.bias, "float32")
-        return kernel * (scale[:, None] if self.depthwise else scale), beta + (bias - mean) * scale
+    def _folded(self, read: Callable[[keras.Variable], Tensor]) -> tuple[Tensor, Tensor]:
+        gamma, beta, mean, variance = map(read, self.norm.weights)
+        scale = gamma * (variance + self.norm.epsilon) ** -0.5
+        bias = 0.0 if self.bias is None else read(self.bias)
+        kernel = read(self.kernel) * (scale[:, None] if self.depthwise else scale)
+        return kernel, beta + (bias - mean) * scale
 
     def _convolve(self, x: Tensor, kernel: Tensor, bias: Tensor | None) -> Tensor:
-        kernel = ops.cast(kernel, x.dtype)
-        if self.filters == 1 and self.stride == self.dilation == 1:
-            x = _single_channel(x, kernel)
+        if self.winograd:
+            x = self.winograd(x, kernel)
+        elif self.filters == 1 and self.stride == self.dilation == 1:
+            x = _single_channel(x, ops.cast(kernel, x.dtype))
         else:
             padding = "same"
             if self.stride > 1:  # "same" would pad only the far side
                 x, padding = _pad(x, self.size // 2), "valid"
             convolve = ops.depthwise_conv if self.depthwise else ops.conv
-            x = convolve(x, kernel, self.stride, padding, dilation_rate=self.dilation)
+            x = convolve(x, ops.cast(kernel, x.dtype), self.stride, padding, None, self.dilation)
         return x if bias is None else ops.add(x, ops.cast(bias, x.dtype))
 
 
@@ -152,6 +164,11 @@ class Block(keras.Layer):
         layer = Conv(*args, **{"init": self.init, **kwargs}, name=name, dtype=self.dtype_policy)
         layer.build((None, None, None, channels))
         return layer
+
+
+def convolutions(parent: keras.Layer) -> list[Conv]:
+    """Those in a layer or model, at any depth."""
+    return [layer for layer in parent._flatten_layers() if isinstance(layer, Conv)]
 
 
 def chain(layers: list[keras.Layer], x: Tensor) -> Tensor:

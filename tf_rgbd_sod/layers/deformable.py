@@ -45,8 +45,9 @@ def sample_taps(x: Tensor, offsets: Tensor) -> Tensor:
     table = ops.reshape(ops.pad(x, [[0, 0], [1, 2], [1, 2], [0, 0]]), (-1, channels))
     stride = width + 3
     corner = (ops.arange(batch)[:, None, None, None] * (height + 3) + top) * stride + left
+    # Moving the table, not the indices, keeps the four gradients from being joined in memory.
     first, *others = (
-        ops.take(table, corner + step, axis=0) * ops.cast(weight, x.dtype)[..., None]
+        ops.take(table[step:], corner, axis=0) * ops.cast(weight, x.dtype)[..., None]
         for step, weight in (
             (0, (1 - lower) * (1 - further)),
             (1, (1 - lower) * further),

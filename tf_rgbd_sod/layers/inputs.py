@@ -6,6 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from tf_rgbd_sod.data.config import Preprocessing
 from tf_rgbd_sod.layers.base import Tensor, serialisable
 
 _MEANS_AND_DEVIATIONS = {
@@ -14,6 +15,7 @@ _MEANS_AND_DEVIATIONS = {
     "cmms_authors": ((0.4076, 0.4578, 0.4850), (1.0, 1.0, 1.0)),
 }
 _DARK, _MOST_GAIN = 0.2, 40.0
+_NEARLY_BLACK = 0.03  # smoothing is full below this level, and absent from twice it
 
 
 @serialisable
@@ -24,17 +26,18 @@ class Normalise(keras.Layer):
     """
 
     def __init__(
-        self, colour_norm: str, brighten: bool = False, depth_as_colour: bool = False, **kwargs: Any
+        self, settings: Preprocessing, depth_as_colour: bool = False, **kwargs: Any
     ) -> None:
         super().__init__(**{**kwargs, "autocast": False})
-        self.colour_norm, self.brighten = colour_norm, brighten
-        self.depth_as_colour = depth_as_colour
+        self.settings, self.depth_as_colour = settings, depth_as_colour
 
     def call(self, inputs: list[Tensor]) -> list[Tensor]:
         rgb, depth = (ops.cast(x, "float32") for x in inputs)
-        mean, deviation = np.array(_MEANS_AND_DEVIATIONS[self.colour_norm], np.float32)
+        mean, deviation = np.array(_MEANS_AND_DEVIATIONS[self.settings.colour_norm], np.float32)
         rgb = rgb * (1 / 255)
-        if self.brighten:
+        if self.settings.denoise:
+            rgb = _denoised(rgb)
+        if self.settings.brighten:
             level = ops.mean(rgb, axis=(1, 2, 3), keepdims=True)
             rgb = ops.minimum(rgb * (_DARK / ops.clip(level, _DARK / _MOST_GAIN, _DARK)), 1.0)
         if self.depth_as_colour:
@@ -43,6 +46,15 @@ class Normalise(keras.Layer):
 
     def compute_output_shape(self, shapes: list[tuple]) -> list[tuple]:
         return [shapes[0], shapes[0 if self.depth_as_colour else 1]]
+
+
+def _denoised(rgb: Tensor) -> Tensor:
+    """In the dark, each pixel is mostly noise, which pretrained backbones take for texture."""
+    # The root mean square spares a small, bright object on a black ground.
+    level = ops.sqrt(ops.mean(ops.square(rgb), axis=(1, 2, 3), keepdims=True))
+    smooth = ops.image.resize(ops.average_pool(rgb, 8, 4, "same"), ops.shape(rgb)[1:3])
+    smooth += smooth - ops.mean(smooth, axis=(1, 2, 3), keepdims=True)  # clipping halved contrast
+    return rgb + ops.clip(2 - level / _NEARLY_BLACK, 0.0, 1.0) * (smooth - rgb)
 
 
 @serialisable

@@ -22,8 +22,7 @@ _RATIOS = {5: 16, 4: 16, 3: 4, 2: 4, 1: 4}
 
 def build(rgb: Tensor, depth: Tensor, config: ModelConfig) -> dict[str, Tensor]:
     settings, backbone = config.preprocessing, BACKBONES[config.backbone]
-    normalise = Normalise(settings.colour_norm, settings.brighten, True, name="normalise")
-    rgb, depth = normalise([rgb, depth])
+    rgb, depth = Normalise(settings, depth_as_colour=True, name="normalise")([rgb, depth])
     rgbs, depths = backbone.pyramid(rgb, "rgb", config), backbone.pyramid(depth, "depth", config)
 
     logits, features, saliency = {}, None, None

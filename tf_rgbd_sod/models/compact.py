@@ -25,8 +25,7 @@ _DEPTH_WIDTHS = {4: 32, 5: 64, 6: 96}
 
 
 def build(rgb: Tensor, depth: Tensor, config: ModelConfig) -> dict[str, Tensor]:
-    settings = config.preprocessing
-    rgb, depth = Normalise(settings.colour_norm, settings.brighten, name="normalise")([rgb, depth])
+    rgb, depth = Normalise(config.preprocessing, name="normalise")([rgb, depth])
     rgbs = BACKBONES[config.backbone].pyramid(rgb, "rgb", config)
     depths = _depth_stream(depth)
 

@@ -15,7 +15,7 @@ from tf_rgbd_sod.errors import UserError, require
 from tf_rgbd_sod.files import local_path
 from tf_rgbd_sod.models.config import ModelConfig, Provenance
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 lacks `denoise`, whose default is what those models do
 BUILT_IN = ("lite", "large")
 _PACKAGED = Path(__file__).parent.parent / "weights"
 

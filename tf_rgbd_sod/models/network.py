@@ -9,13 +9,14 @@ import keras
 
 from tf_rgbd_sod.errors import require
 from tf_rgbd_sod.layers.base import serialisable
-from tf_rgbd_sod.layers.convolution import Conv
+from tf_rgbd_sod.layers.convolution import Conv, convolutions
 from tf_rgbd_sod.models import cmms, compact, model_file, outputs, pmf
 from tf_rgbd_sod.models.backbones.dinov2 import TRUNK
 from tf_rgbd_sod.models.config import ModelConfig, Provenance
 
 _BUILDERS = {"cmms": cmms.build, "pmf": pmf.build, "compact": compact.build}
 _BACKBONE_LAYER = re.compile(r"(rgb|depth)_backbone(\d)_")
+_LEVEL = re.compile(r"(?:level|backbone)(\d)_")
 
 
 @serialisable
@@ -46,7 +47,7 @@ class SaliencyModel(keras.Model):
 
     @property
     def convolutions(self) -> list[Conv]:
-        return [layer for layer in self._flatten_layers() if isinstance(layer, Conv)]
+        return convolutions(self)
 
     @property
     def uses_batch_statistics(self) -> bool:
@@ -63,6 +64,14 @@ class SaliencyModel(keras.Model):
             for layer in self.layers
             if (match := _BACKBONE_LAYER.match(layer.name)) and int(match[2]) <= up_to_level
         ]
+
+    def use_winograd(self, training: bool) -> None:
+        """Speeds the wide convolutions up for a CPU in float32. See `layers.winograd`."""
+        for layer in self.layers:
+            if level := _LEVEL.search(layer.name):
+                side = self.config.preprocessing.image_size >> (int(level[1]) - 1)
+                for conv in convolutions(layer):
+                    conv.use_winograd(side, training)
 
     def named_weights(self) -> dict[str, keras.Variable]:
         """Every weight by a stable name, such as `level1_modulation/gamma2/kernel`."""

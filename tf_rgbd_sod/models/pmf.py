@@ -13,7 +13,7 @@ from tf_rgbd_sod.models.config import ModelConfig
 
 def build(rgb: Tensor, depth: Tensor, config: ModelConfig) -> dict[str, Tensor]:
     settings, backbone, init = config.preprocessing, BACKBONES[config.backbone], config.init
-    rgb, depth = Normalise(settings.colour_norm, settings.brighten, name="normalise")([rgb, depth])
+    rgb, depth = Normalise(settings, name="normalise")([rgb, depth])
     rgbs = backbone.pyramid(rgb, "rgb", config)
     depths = {} if config.ablation == "fpn" else backbone.pyramid(depth, "depth", config)
 

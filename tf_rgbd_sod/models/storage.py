@@ -9,6 +9,7 @@ import safetensors.numpy
 
 from tf_rgbd_sod.errors import require
 from tf_rgbd_sod.files import replacing
+from tf_rgbd_sod.layers.convolution import blank_kernels
 from tf_rgbd_sod.models import model_file
 from tf_rgbd_sod.models.backbones.base import assign
 from tf_rgbd_sod.models.network import SaliencyModel
@@ -34,7 +35,8 @@ def pack_model(model: SaliencyModel, path: Path) -> None:
 def load_model(name: str | Path) -> SaliencyModel:
     """Opens a built-in model, a training folder or a model file, in float32."""
     path = model_file.locate(name)
-    model = SaliencyModel(*model_file.read_settings(path))
+    with blank_kernels():
+        model = SaliencyModel(*model_file.read_settings(path))
     with model_file.blaming(path):
         if path.suffix == ".keras":
             with zipfile.ZipFile(path) as archive:

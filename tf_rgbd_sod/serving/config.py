@@ -16,10 +16,12 @@ class ExportConfig(Options):
     batch_sizes: tuple[int, ...] = option(
         (1, 2, 4, 8), "The sizes that the server batches to and warms up.", at_least=1, at_most=256
     )
+    for_cpu: bool = option(False, "Rewrite the network as predict does for a CPU.")
     direction: DepthDirection = field(default_factory=DepthDirection)
     runtime: Runtime = field(default_factory=Runtime)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(self.batch_sizes, "--batch_sizes needs at least one size.")
+        require(not (self.for_cpu and self.runtime.xla), "--for_cpu and --xla exclude each other.")
         object.__setattr__(self, "batch_sizes", tuple(sorted(set(self.batch_sizes))))

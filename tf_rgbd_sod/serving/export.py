@@ -13,7 +13,7 @@ from tf_rgbd_sod.errors import UserError
 from tf_rgbd_sod.files import local_path
 from tf_rgbd_sod.inference.predictor import Predictor, traced
 from tf_rgbd_sod.models.network import SaliencyModel
-from tf_rgbd_sod.models.serving_form import probabilities, serving_form
+from tf_rgbd_sod.models.serving_form import probabilities, serving_form, worth_baking
 from tf_rgbd_sod.models.storage import load_model
 from tf_rgbd_sod.serving.batches import in_fixed_sizes
 from tf_rgbd_sod.serving.config import ExportConfig
@@ -51,8 +51,9 @@ def export(config: ExportConfig) -> Path:
 
 def _save(model: SaliencyModel, config: ExportConfig, folder: Path) -> None:
     runtime, provenance = config.runtime, model.provenance
-    served = serving_form(model, runtime.precision, runtime.output_level)
-    network = traced(probabilities(served), model.config, runtime.xla)
+    served = serving_form(model, runtime.precision, runtime.output_level, config.for_cpu)
+    constants = worth_baking(served) if config.for_cpu else []
+    network = traced(probabilities(served, constants), model.config, runtime.xla)
     signatures = Signatures(
         in_fixed_sizes(network, config.batch_sizes) if runtime.xla else network,
         model.config.preprocessing,

@@ -83,6 +83,7 @@ class TrainConfig(Options):
     init_from: str = option("", "Start from this model: a folder, a .keras file, lite or large.")
     precision: Literal["auto", Precision] = option("auto", "auto picks the hardware's fastest.")
     xla: Literal["auto", "on", "off"] = option("auto", "auto compiles on a GPU only.")
+    winograd: bool = option(True, "On a CPU in float32, spend memory to save multiplications.")
     keep: Literal["best", "last"] = option("best", "Which weights become model.keras.")
     log_every: int = option(50, "Steps between log records.", at_least=1)
     validate_every: int = option(0, "Steps between validations. 0: each epoch.", at_least=0)
@@ -97,5 +98,6 @@ class TrainConfig(Options):
 # samples themselves are compared, by content.
 FREE_ON_RESUME = frozenset(
     {"steps", "epochs", "accumulate", "log_every", "validate_every", "checkpoint_minutes"}
+    | {"winograd"}
     | {"model_dir", "cache_gb", "feature_cache", "train_data", "train_list", "val_data", "val_list"}
 )

@@ -13,6 +13,7 @@ from tf_rgbd_sod.data.pipeline import Pipeline
 from tf_rgbd_sod.errors import UserError, require
 from tf_rgbd_sod.files import local_path
 from tf_rgbd_sod.models import outputs
+from tf_rgbd_sod.models.config import Precision
 from tf_rgbd_sod.models.network import SaliencyModel
 from tf_rgbd_sod.models.pretrained import load_backbones
 from tf_rgbd_sod.models.storage import load_model
@@ -56,14 +57,10 @@ def _train(config: TrainConfig, model_dir: Path, strategy: tf.distribute.Strateg
     resuming = bool(checkpoints.newest_first())
     if resuming:
         run_folder.require_same_settings(model_dir, config)
-    precision = config.precision
-    if precision == "auto":
-        precision = hardware.fastest_precision(depthwise=config.model.backbone == "mobilenetv2")
-    policy = precision if precision == "float32" else f"mixed_{precision}"
-    xla = hardware.has_gpu() if config.xla == "auto" else config.xla == "on"
+    precision, xla = fast_path(config)
 
     keras.utils.set_random_seed(config.seed)
-    delivered = _build(config, policy)
+    delivered = build_for_training(config)
     micro_batch = _micro_batch(config, strategy.num_replicas_in_sync, delivered)
     corpus = gather(config.data, config.model.preprocessing, model_dir)
     if resuming:
@@ -75,7 +72,7 @@ def _train(config: TrainConfig, model_dir: Path, strategy: tf.distribute.Strateg
     cached = config.data.feature_cache
     require(not cached or config.data.augmentation.views, "--feature_cache needs --views above 0.")
     with strategy.scope():
-        model = _build(config, policy)
+        model = build_for_training(config)
         model.set_weights(delivered.get_weights())
         step = TrainStep(
             model, frozen_features.after_trunk(model) if cached else model, config, xla
@@ -128,8 +125,20 @@ def _train(config: TrainConfig, model_dir: Path, strategy: tf.distribute.Strateg
     return finished
 
 
-def _build(config: TrainConfig, policy: str) -> SaliencyModel:
+def fast_path(config: TrainConfig) -> tuple[Precision, bool]:
+    """What --precision and --xla come to on this machine."""
+    precision = config.precision
+    if precision == "auto":
+        precision = hardware.fastest_precision(depthwise=config.model.backbone == "mobilenetv2")
+    return precision, hardware.has_gpu() if config.xla == "auto" else config.xla == "on"
+
+
+def build_for_training(config: TrainConfig) -> SaliencyModel:
+    precision, xla = fast_path(config)
+    policy = precision if precision == "float32" else f"mixed_{precision}"
     model = SaliencyModel(config.model, policy=policy)
+    if config.winograd and precision == "float32" and not (xla or hardware.has_gpu()):
+        model.use_winograd(training=True)
     for layer in model.backbone_layers(up_to_level=config.frozen_levels):
         layer.trainable = False
     return model

@@ -34,10 +34,11 @@ def locked(model_dir: Path) -> Iterator[None]:
 
 
 def require_same_settings(model_dir: Path, config: TrainConfig) -> None:
-    now = json.loads(json.dumps(options.flatten(config)))
+    now, defaults = (json.loads(json.dumps(options.flatten(c))) for c in (config, TrainConfig()))
+    saved = defaults | _read(model_dir)["settings"]  # an earlier release had fewer flags
     changes = [
         f"{options.as_flag(name, before)} is now {options.as_flag(name, now[name])}"
-        for name, before in _read(model_dir)["settings"].items()
+        for name, before in saved.items()
         if name not in FREE_ON_RESUME and before != now.get(name, before)
     ]
     refuse(changes, f"{model_dir} holds a run with other settings; use a new --model_dir")
