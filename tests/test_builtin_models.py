@@ -3,7 +3,9 @@ import numpy as np
 import pytest
 
 import tf_rgbd_sod
+from tests.support.references import ROOT
 from tf_rgbd_sod.data.damage import darkened
+from tf_rgbd_sod.data.reading import read_frame
 from tf_rgbd_sod.data.toy_scenes import toy_scene
 from tf_rgbd_sod.models import model_file
 
@@ -27,12 +29,23 @@ def test_it_finds_an_object_with_or_without_depth_of_either_polarity(model):
     np.testing.assert_allclose(near_low, near_high, atol=0.01)
 
 
-def test_depth_finds_the_object_in_the_dark(model):
+@pytest.mark.parametrize(("exposure", "noise"), [(0.01, 3), (0, 0)])
+def test_depth_finds_the_object_in_the_dark(model, exposure, noise):
     photo, depth, mask = toy_scene(np.random.default_rng(1), look_alike=False)
-    assert (
-        overlap(model.predict(darkened(photo, 0.01, 3, np.random.default_rng(0)), depth), mask)
-        > 0.8
-    )
+    dark = darkened(photo, exposure, noise, np.random.default_rng(0))
+    assert overlap(model.predict(dark, depth), mask) > 0.8
+
+
+def test_a_soft_photo_is_not_taken_for_an_empty_scene(model):
+    photo = read_frame(ROOT / "docs/images/astronaut.jpg").photo
+    thumbnail = cv2.resize(photo, (48, 48), interpolation=cv2.INTER_AREA)
+    sharp = model.predict(photo) > 0.5
+    assert sharp.mean() > 0.2
+    for soft in (
+        cv2.GaussianBlur(photo, (0, 0), len(photo) / 80),
+        cv2.resize(thumbnail, sharp.T.shape),
+    ):
+        assert overlap(model.predict(soft), sharp) > 0.7
 
 
 @pytest.mark.parametrize("colour", [(235, 235, 230), (120, 140, 160)])
