@@ -1,14 +1,14 @@
 """Everything around the networks: folders, the SavedModel, start-up and the training pipeline."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 
 import tf_rgbd_sod
-from benchmarks.measuring import VGA, Row, median_seconds, rgbd_sod, write_pairs
+from benchmarks.measuring import VGA, Row, in_turns, median_seconds, rgbd_sod, write_pairs
 from tf_rgbd_sod import hardware, parallel
 from tf_rgbd_sod.data.config import Augmentation, Preprocessing
 from tf_rgbd_sod.data.folders import find_inputs
@@ -34,7 +34,7 @@ def throughput(scratch: Path) -> Iterator[Row]:
             model, source = tf_rgbd_sod.build_model(name, weights=None), scratch / f"{name}.keras"
             model.provenance = Provenance(any_polarity=True, depth_optional=True)
             save_model(model, source)
-        count = 400 if name == "lite" or hardware.has_gpu() else 8
+        count = 96 if name == "lite" or hardware.has_gpu() else 8
         folder = write_pairs(scratch / name, count, VGA)
         for interface, rate, bare in _rates(source, folder):
             row = {"model": name, "interface": interface, "pairs/s": f"{rate:.3g}"}
@@ -45,7 +45,7 @@ def _rates(source: str | Path, folder: Path) -> Iterator[tuple[str, float, float
     predictor = tf_rgbd_sod.load(source)
     samples = find_inputs(folder / "RGB", folder / "depth").samples
     batch, size = predictor.batch_size, predictor.config.preprocessing.image_size
-    rounds = max(1, len(samples) // 20)
+    write, rounds = MapWriter(folder / "maps", samples), 5 if len(samples) > 8 else 1
     inputs = {
         "rgb": tf.zeros((batch, size, size, 3), tf.uint8),
         "depth": tf.ones((batch, size, size, 1)),
@@ -55,25 +55,31 @@ def _rates(source: str | Path, folder: Path) -> Iterator[tuple[str, float, float
         "depth_bytes": [sample.depth.read_bytes() for sample in samples[:batch] if sample.depth],
     }
 
-    def bare_rate(network: Network) -> float:
-        return batch / median_seconds(lambda: network(inputs).numpy(), rounds)
+    def batched(call: Callable[[], object]) -> Callable[[], object]:
+        return lambda: [call() for _ in samples[::batch]]
 
-    def served_rate(for_cpu: bool) -> float:
+    def against(network: Network, work: Callable[[], object]) -> tuple[float, float]:
+        ours, bare = in_turns([work, batched(lambda: network(inputs).numpy())], rounds)
+        return len(samples) / ours, len(samples) / bare
+
+    def predict() -> object:
+        maps = predictor.stream(
+            samples, lambda s: read_frame(*s), lambda s, p: write(s, to_grey(p)), None, []
+        )
+        return list(maps)
+
+    def serving(for_cpu: bool) -> Callable[[], object]:
         config = ExportConfig(str(source), str(folder / "export"), for_cpu=for_cpu)
         server = SessionModel(export(config))
-        return batch / median_seconds(lambda: server.run("serving_default", request), rounds)
+        return batched(lambda: server.run("serving_default", request))
 
-    bare = bare_rate(predictor.network)
-    write, started = MapWriter(folder / "maps", samples), time.perf_counter()
-    maps = predictor.stream(
-        samples, lambda s: read_frame(*s), lambda s, p: write(s, to_grey(p)), None, []
-    )
-    yield "predict", len(list(maps)) / (time.perf_counter() - started), bare
+    network = predictor.network
+    yield "predict", *against(network, predict)
     if not hardware.has_gpu():
-        yield "serving_default, --for_cpu", served_rate(for_cpu=True), bare
+        yield "serving_default, --for_cpu", *against(network, serving(for_cpu=True))
         portable = serving_form(load_model(source), "float32", 1, for_cpu=False)
-        bare = bare_rate(traced(probabilities(portable), predictor.config, xla=False))
-    yield "serving_default", served_rate(for_cpu=False), bare
+        network = traced(probabilities(portable), predictor.config, xla=False)
+    yield "serving_default", *against(network, serving(for_cpu=False))
 
 
 def commands(scratch: Path, most_files: int) -> Iterator[Row]:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -27,14 +28,13 @@ class Finished(NamedTuple):
 
 
 def median_seconds(work: Callable[[], object], rounds: int = 3) -> float:
-    """After one call that is not timed."""
-    work()
-    seconds = []
-    for _ in range(rounds):
-        started = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - started)
-    return statistics.median(seconds)
+    return in_turns([work], rounds)[0]
+
+
+def in_turns(works: Sequence[Callable[[], object]], rounds: int) -> list[float]:
+    """Each one's median seconds, after an untimed round. Taking turns cancels a machine's drift."""
+    seconds = [[timeit.timeit(work, number=1) for work in works] for _ in range(rounds + 1)]
+    return [statistics.median(each) for each in zip(*seconds[1:], strict=True)]
 
 
 def run_python(arguments: Sequence[object], limit: float = 3600) -> Finished | None:
