@@ -1,4 +1,4 @@
-"""Winograd's convolution in stock ops: the same result from a quarter of the multiplications.
+"""Winograd's convolution in stock ops: the same result from a fraction of the multiplications.
 
 A convolution is a product of polynomials. So each tile of the map and the kernel are evaluated at
 a few points, multiplied point by point, and interpolated back. cuDNN does this by itself. On a
@@ -55,9 +55,8 @@ class Winograd:
         points = _both_axes(matrices.map, self._windows(x, rows, columns))
         products = ops.matmul(ops.reshape(points, (self.span**2, -1, inputs)), kernel)
         y = ops.reshape(_both_axes(matrices.result, products), (tile, tile, -1, columns, outputs))
-        y = ops.reshape(
-            ops.transpose(y, (2, 0, 3, 1, 4)), (-1, rows * tile, columns * tile, outputs)
-        )
+        y = ops.transpose(y, (2, 0, 3, 1, 4))
+        y = ops.reshape(y, (-1, rows * tile, columns * tile, outputs))
         return y[:, :height, :width] if height % tile or width % tile else y
 
     def _windows(self, x: Tensor, rows: int, columns: int) -> Tensor:
