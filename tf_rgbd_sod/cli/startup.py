@@ -34,7 +34,6 @@ def load_tensorflow(onednn: bool = True) -> None:
 
         tf.config.list_physical_devices()
     gc.freeze()
-    gc.set_threshold(100_000)  # building and tracing a network are much the same
     gc.enable()
     tf.get_logger().setLevel(logging.ERROR)
     logging.getLogger("absl").setLevel(logging.ERROR)
