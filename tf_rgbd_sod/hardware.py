@@ -11,6 +11,11 @@ def has_gpu() -> bool:
     return bool(tf.config.list_logical_devices("GPU"))
 
 
+def uses_cpu_kernels(xla: bool) -> bool:
+    """Whether TensorFlow's own CPU kernels run the network, which the CPU rewrites are made for."""
+    return not (xla or has_gpu())
+
+
 def fastest_precision(depthwise: bool) -> Precision:
     """`depthwise` convolutions are slower in bfloat16 on a CPU, even on one that has it."""
     if gpus := tf.config.get_visible_devices("GPU"):

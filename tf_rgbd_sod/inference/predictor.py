@@ -38,12 +38,12 @@ class Predictor:
         """`logits` is one output of `model`. A `live` predictor follows changes to its weights."""
         self.config, self.provenance = model.config, model.provenance
         self.batch_size = 16 if hardware.has_gpu() else 4
-        is_plain_cpu = not (xla or hardware.has_gpu())
-        constants = worth_baking(logits) if is_plain_cpu and not live else []
+        on_cpu = hardware.uses_cpu_kernels(xla)
+        constants = worth_baking(logits) if on_cpu and not live else []
         self.network = traced(probabilities(logits, constants), model.config, xla)
         self._xla = xla
         # On AVX2, oneDNN is a hundred times slower for a batch of one if kernels are variables.
-        self._fewest_rows = 2 if is_plain_cpu and not constants else 1
+        self._fewest_rows = 2 if on_cpu and not constants else 1
         self._preparer = functools.cache(self._trace_preparer)
 
     @classmethod
@@ -53,7 +53,7 @@ class Predictor:
     @classmethod
     def rewriting(cls, model: SaliencyModel, runtime: Runtime) -> "Predictor":
         """Runs `model`'s serving form for this machine."""
-        for_cpu = not (runtime.xla or hardware.has_gpu())
+        for_cpu = hardware.uses_cpu_kernels(runtime.xla)
         logits = serving_form(model, runtime.precision, runtime.output_level, for_cpu)
         return cls(model, logits, runtime.xla)
 

@@ -137,7 +137,7 @@ def build_for_training(config: TrainConfig) -> SaliencyModel:
     precision, xla = fast_path(config)
     policy = precision if precision == "float32" else f"mixed_{precision}"
     model = SaliencyModel(config.model, policy=policy)
-    if config.winograd and precision == "float32" and not (xla or hardware.has_gpu()):
+    if config.winograd and precision == "float32" and hardware.uses_cpu_kernels(xla):
         model.use_winograd(training=True)
     for layer in model.backbone_layers(up_to_level=config.frozen_levels):
         layer.trainable = False
