@@ -87,6 +87,21 @@ def test_a_pasted_object_is_nearer_than_what_is_behind_it(scenes, seed):
     assert scene.depth[inside > 0].min() > scene.depth[rim].mean() + 0.05
 
 
+def test_a_crisp_outline_does_not_tell_true_depth_from_another_scenes():
+    left, flat = np.zeros((32, 32), np.uint8), np.full((32, 32), 0.5, np.float32)
+    left[:, :16] = 255
+    own, other = (Scene(np.dstack([left] * 3), flat, mask) for mask in (left, 255 - left))
+    settings = dataclasses.replace(PLAIN, damage_depth=1, pasted_scenes=0.1)
+    steps = []
+    for rng in map(np.random.default_rng, range(1000)):
+        varied = augmentation.vary_depth(own, False, lambda _: other, settings, rng)
+        np.testing.assert_array_equal(varied.mask, left)
+        steps.append(np.nanmean(varied.depth[:, :16]) - np.nanmean(varied.depth[:, 16:]))
+    true, wrong = (np.sum(sign * np.array(steps) > 0.025) for sign in (1, -1))
+    assert true + wrong == pytest.approx(200, abs=40)
+    assert wrong / (true + wrong) == pytest.approx(0.3, abs=0.1)
+
+
 def test_blur_softens_the_photo_and_leaves_its_mask_sharp(scenes):
     sharp, soft = (pipeline(scenes, dataclasses.replace(PLAIN, blur=p)).batch(0, 8) for p in (0, 1))
     np.testing.assert_array_equal(soft["mask"], sharp["mask"])

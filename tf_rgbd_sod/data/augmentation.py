@@ -12,6 +12,7 @@ from tf_rgbd_sod.data.scene import Scene
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 _PITCH_BLACK = 0.15  # of the dark scenes
+_WRONG_SCENE = 0.3  # of the damaged depth maps
 
 
 def restage(
@@ -45,12 +46,14 @@ def vary_depth(
 ) -> Scene:
     if not needs_depth and rng.random() < settings.drop_depth:
         return scene.without_depth()
+    is_damaged, measured = rng.random() < settings.damage_depth, scene
+    if is_damaged and not needs_depth and rng.random() < _WRONG_SCENE:
+        # It is treated like true depth from here on, so that only the photo gives it away.
+        measured = _moved(another(rng), settings, rng)
     # Estimated depth is blurred at outlines, which would teach that depth is never worth much.
     if settings.pasted_scenes and rng.random() < (0.5 if needs_depth else 0.2):
-        scene = staging.brought_nearer(scene, rng)
-    if rng.random() < settings.damage_depth:
-        swapped = not needs_depth and rng.random() < 0.2
-        scene = scene._replace(depth=_damaged((another(rng) if swapped else scene).depth, rng))
+        measured = staging.brought_nearer(measured, rng)
+    scene = scene._replace(depth=_damaged(measured.depth, rng) if is_damaged else measured.depth)
     return scene.inverted() if rng.random() < settings.invert_depth else scene
 
 
