@@ -124,7 +124,7 @@ def test_only_nearly_black_photos_are_denoised():
         (SqueezeExcite(4), 0),
         (Aspp(8), 0),
         (DeformableConv(8), 0),
-        (TransformerBlock(2), 0),
+        (TransformerBlock(2, adapter_rank=3), 0),
         (CrossModalModulation(8, (5, 3)), 2),
         (AttentionOnAttention(8, 4), 3),
         (GatedFusion(8), 4),

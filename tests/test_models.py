@@ -66,6 +66,7 @@ def test_each_formats_settings_are_read_whole(version, added):
     model = {"network": "compact", "preprocessing": written}
     config, _ = model_file.from_json({"format_version": version, "model": model, "provenance": {}})
     assert config.preprocessing == Preprocessing(64, brighten=True, denoise=version == 2)
+    assert config.adapter_rank == 0
 
 
 def test_a_coarser_output_level_skips_the_finer_levels():

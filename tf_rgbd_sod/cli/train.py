@@ -1,7 +1,7 @@
 """Train a network, or resume the run in --model_dir.
 
---recipe=NAME reads a packaged flagfile: cmms, cmms_paper, pmf, pmf_paper, lite, large, finetune,
-demo or ablations/NAME. Later flags override earlier ones.
+--recipe=NAME reads a packaged flagfile: cmms, cmms_paper, pmf, pmf_paper, lite, large,
+large_adapters, finetune, demo or ablations/NAME. Later flags override earlier ones.
 """
 
 import os
@@ -25,14 +25,18 @@ def complete(given: list[str]) -> list[str]:
 
 def _inherited(given: list[str]) -> list[str]:
     """With --init_from, the network's settings default to that model's own."""
-    named = dict(re.findall(r"^--?(init_from|network)[=\n](.*)", "\n".join(given), re.MULTILINE))
+    pattern = r"^--?(init_from|network|backbone)[=\n](.*)"
+    named = dict(re.findall(pattern, "\n".join(given), re.MULTILINE))
     try:
         config, _ = model_file.read_settings(model_file.locate(named["init_from"]))
     except (KeyError, UserError):  # the job reports a bad model, unless it is resuming without it
         return []
     if named.get("network", config.network) != config.network:
         return []
-    return [options.as_flag(name, value) for name, value in options.flatten(config).items()]
+    settings = options.flatten(config)
+    if named.get("backbone", config.backbone) != config.backbone:
+        del settings["adapter_rank"]  # adapters belong to their backbone
+    return [options.as_flag(name, value) for name, value in settings.items()]
 
 
 def run(flags: Flags) -> int:

@@ -46,6 +46,9 @@ class ModelConfig(Options):
         "fan_in", "How new convolutions start: as in PyTorch, with deviation 0.02, or He's way."
     )
     legacy_upsampling: bool = option(False, "cmms up-samples as TensorFlow 1 did.")
+    adapter_rank: int = option(
+        0, "Width of the adapters in dinov2_small, for --train_adapters. 0: none.", at_least=0
+    )
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
 
     def __post_init__(self) -> None:
@@ -64,6 +67,10 @@ class ModelConfig(Options):
             ("legacy_upsampling", not self.legacy_upsampling or network == "cmms"),
         ):
             require(is_fine, f"--{flag}={getattr(self, flag)} does not apply to {network}.")
+        require(
+            not self.adapter_rank or self.backbone == "dinov2_small",
+            f"--adapter_rank={self.adapter_rank} does not apply to {self.backbone}.",
+        )
         size, step = self.preprocessing.image_size, 32 if network == "compact" else 16
         require(
             size % step == 0,

@@ -15,7 +15,8 @@ from tf_rgbd_sod.errors import UserError, require
 from tf_rgbd_sod.files import local_path
 from tf_rgbd_sod.models.config import ModelConfig, Provenance
 
-FORMAT_VERSION = 2  # format 1 lacks `denoise`, whose default is what those models do
+# Format 2 added `denoise` and format 3 `adapter_rank`. The defaults are what older models do.
+FORMAT_VERSION = 3
 BUILT_IN = ("lite", "large")
 _PACKAGED = Path(__file__).parent.parent / "weights"
 

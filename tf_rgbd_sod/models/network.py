@@ -10,6 +10,7 @@ import keras
 from tf_rgbd_sod.errors import require
 from tf_rgbd_sod.layers.base import serialisable
 from tf_rgbd_sod.layers.convolution import Conv, convolutions
+from tf_rgbd_sod.layers.transformer import Adapter
 from tf_rgbd_sod.models import cmms, compact, model_file, outputs, pmf
 from tf_rgbd_sod.models.backbones.dinov2 import TRUNK
 from tf_rgbd_sod.models.config import ModelConfig, Provenance
@@ -55,8 +56,12 @@ class SaliencyModel(keras.Model):
 
     @property
     def frozen_trunk(self) -> keras.Layer | None:
-        """A published part that is never trained, and that packaged weights leave out."""
+        """A published part that only its adapters change. Packaged weights hold only those."""
         return next((layer for layer in self.layers if layer.name == TRUNK), None)
+
+    @property
+    def adapters(self) -> list[Adapter]:
+        return [layer for layer in self._flatten_layers() if isinstance(layer, Adapter)]
 
     def backbone_layers(self, up_to_level: int = 9) -> list[keras.Layer]:
         return [

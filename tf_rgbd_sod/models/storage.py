@@ -53,4 +53,5 @@ def load_model(name: str | Path) -> SaliencyModel:
 
 def _own_weights(model: SaliencyModel) -> dict:
     published = {id(w) for w in model.frozen_trunk.weights} if model.frozen_trunk else set()
+    published -= {id(w) for adapter in model.adapters for w in adapter.weights}
     return {name: w for name, w in model.named_weights().items() if id(w) not in published}

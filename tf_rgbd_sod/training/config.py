@@ -80,6 +80,7 @@ class TrainConfig(Options):
     weights: str = option("imagenet", "Backbone weights: imagenet, none, or a safetensors file.")
     fresh_first_conv: bool = option(False, "Leave each backbone's first convolution random.")
     frozen_levels: int = option(0, "Do not train the backbones' first levels.", at_least=0)
+    train_adapters: bool = option(False, "Train the adapters that --adapter_rank adds.")
     init_from: str = option("", "Start from this model: a folder, a .keras file, lite or large.")
     precision: Literal["auto", Precision] = option("auto", "auto picks the hardware's fastest.")
     xla: Literal["auto", "on", "off"] = option("auto", "auto compiles on a GPU only.")
@@ -92,6 +93,15 @@ class TrainConfig(Options):
     data: DataConfig = field(default_factory=DataConfig)
     loss: LossConfig = field(default_factory=LossConfig)
     optimisation: OptimiserConfig = field(default_factory=OptimiserConfig)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.train_adapters:
+            require(self.model.adapter_rank, "--train_adapters needs --adapter_rank above 0.")
+            require(
+                not self.data.feature_cache,
+                "--train_adapters changes the features at each step; leave --feature_cache out.",
+            )
 
 
 # A run that has a checkpoint may change only these. The data's paths are among them because the

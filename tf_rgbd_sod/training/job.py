@@ -141,6 +141,8 @@ def build_for_training(config: TrainConfig) -> SaliencyModel:
         model.use_winograd(training=True)
     for layer in model.backbone_layers(up_to_level=config.frozen_levels):
         layer.trainable = False
+    for adapter in model.adapters:
+        adapter.trainable = config.train_adapters
     return model
 
 

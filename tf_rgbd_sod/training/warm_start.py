@@ -17,6 +17,12 @@ def copy_matching(source: SaliencyModel, target: SaliencyModel, name: str) -> No
     for key in matching:
         ours[key].assign(theirs[key].numpy())
     progress.say(f"Loaded {len(matching)} of {len(ours)} weights from {name}.")
+    copied = set(map(_layer, matching))
     for label, keys in (("not loaded", ours), ("unused", theirs)):
-        if layers := sorted({key.split("/")[0] for key in keys if key not in matching}):
-            progress.say(f"  {label}: {', '.join(layers)}")
+        if layers := sorted({_layer(key) for key in keys if key not in matching}):
+            names = (f"part of {layer}" if layer in copied else layer for layer in layers)
+            progress.say(f"  {label}: {', '.join(names)}")
+
+
+def _layer(weight_name: str) -> str:
+    return weight_name.split("/")[0]

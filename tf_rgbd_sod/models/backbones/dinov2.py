@@ -1,5 +1,7 @@
 """DINOv2-small, frozen, with small trained convolutions for the detail that its patches lose."""
 
+from typing import Any
+
 import cv2
 import keras
 import numpy as np
@@ -14,6 +16,7 @@ from tf_rgbd_sod.models.config import ModelConfig
 TRUNK = "rgb_backbone5_trunk"
 _WIDTH, _PATCH, _GRID, _HEADS, _DEPTH = 384, 14, 37, 6, 12
 _TAPS = (8, 12)
+_ADAPTED = range(6, _DEPTH)  # gradients need not pass through the blocks before these
 
 
 @serialisable
@@ -23,6 +26,10 @@ class Dinov2Trunk(keras.Layer):
     The photo is scaled by 14/16 first, so that the patches line up with the other levels.
     """
 
+    def __init__(self, adapter_rank: int = 0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.adapter_rank = adapter_rank
+
     def build(self, shape: tuple) -> None:
         def zeros(name: str, *shape: int) -> keras.Variable:
             return self.add_weight(shape, "zeros", name=name, trainable=False)
@@ -31,7 +38,12 @@ class Dinov2Trunk(keras.Layer):
         self.positions = zeros("positions", _GRID, _GRID, _WIDTH)
         self.class_token = zeros("class_token", 1, 1, _WIDTH)
         self.blocks = [
-            TransformerBlock(_HEADS, name=f"block{i}", dtype=self.dtype_policy)
+            TransformerBlock(
+                _HEADS,
+                adapter_rank=self.adapter_rank if i in _ADAPTED else 0,
+                name=f"block{i}",
+                dtype=self.dtype_policy,
+            )
             for i in range(_DEPTH)
         ]
         for block in self.blocks:
@@ -68,7 +80,7 @@ class Dinov2(Backbone):
     sha256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 
     def pyramid(self, image: Tensor, stream: str, config: ModelConfig) -> Pyramid:
-        tokens = Dinov2Trunk(name=TRUNK)(image)
+        tokens = Dinov2Trunk(config.adapter_rank, name=TRUNK)(image)
         levels, x = {}, image
         for level, width in ((2, 16), (3, 32), (4, 48)):
             name = f"{stream}_detail{level}"
