@@ -25,11 +25,11 @@ def rows(baseline: Path | None, modes: Sequence[str], limit: float) -> Iterator[
     tasks = [("infer", 32), ("infer", 1), ("train", 16)] if gpu else [("infer", 1), ("train", 2)]
     cases = [(name, *task) for name in ("cmms_paper", "pmf_paper") for task in tasks]
     cases += [(name, "train", 4) for name in ("cmms_paper", "pmf_paper") if gpu]
-    cases += [(name, *task) for name in ("lite", "large") for task in tasks[:-1]]
+    cases += [(name, *task) for name in ("lite", "large_adapters") for task in tasks[:-1]]
     for recipe, task, batch in cases:
         finished = run_python(["-m", "benchmarks", "one-network", recipe, task, batch])
         assert finished
-        ours, network = json.loads(finished.output), recipe.removesuffix("_paper")
+        ours, network = json.loads(finished.output), recipe.split("_")[0]
         row = {"network": network, "task": f"{task}, batch {batch}", "precision": ours["precision"]}
         row |= {
             "pairs/s": f"{ours['rate']:.3g}",
@@ -37,7 +37,7 @@ def rows(baseline: Path | None, modes: Sequence[str], limit: float) -> Iterator[
         }
         for mode in modes:
             row[f"PyTorch {mode}"] = ""
-            if baseline and recipe != network:
+            if baseline and recipe.endswith("_paper"):
                 theirs = run_python([baseline, network, mode, f"--{task}", batch], limit)
                 row[f"PyTorch {mode}"] = f"unfinished after {limit:.0f} s"
                 if theirs:
