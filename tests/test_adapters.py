@@ -10,7 +10,7 @@ from tf_rgbd_sod.cli import flagfiles, flags, train
 from tf_rgbd_sod.layers.transformer import TransformerBlock
 from tf_rgbd_sod.models.backbones.dinov2 import TRUNK
 from tf_rgbd_sod.models.pretrained import load_backbones
-from tf_rgbd_sod.models.storage import load_model, pack_model
+from tf_rgbd_sod.models.storage import load_model, pack_model, save_model
 from tf_rgbd_sod.training.job import build_for_training
 
 
@@ -49,7 +49,7 @@ def test_adapters_start_by_adding_nothing_and_then_add_their_detours():
     np.testing.assert_allclose(block(x[None])[0], expected, atol=1e-4)
 
 
-def test_only_the_adapters_of_the_trunk_learn_and_are_packed(tmp_path):
+def test_only_the_adapters_of_the_trunk_learn_and_are_saved(tmp_path):
     config = flags.parse(train.Flags, list(flagfiles.expand(["--recipe=large_adapters"])))
     model = build_for_training(dataclasses.replace(config, precision="float32", winograd=False))
     load_backbones(model, "imagenet")
@@ -69,6 +69,8 @@ def test_only_the_adapters_of_the_trunk_learn_and_are_packed(tmp_path):
     adapted = model.frozen_trunk(photo)
     assert np.abs(adapted - features).mean() > 0.1
 
+    save_model(model, tmp_path / "model.keras")
+    np.testing.assert_array_equal(load_model(tmp_path).frozen_trunk(photo), adapted)
     pack_model(model, packed := tmp_path / "packed.safetensors")
     assert {name for name in safetensors.numpy.load_file(packed) if TRUNK in name} == set(learning)
     np.testing.assert_allclose(load_model(packed).frozen_trunk(photo), adapted, atol=0.03)
