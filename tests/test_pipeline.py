@@ -87,6 +87,23 @@ def test_a_pasted_object_is_nearer_than_what_is_behind_it(scenes, seed):
     assert scene.depth[inside > 0].min() > scene.depth[rim].mean() + 0.05
 
 
+def test_walls_have_an_object_before_them_about_as_often_as_not():
+    mask = np.zeros((32, 32), np.uint8)
+    mask[8:24, 8:24] = 255
+    scene = Scene(np.dstack([mask] * 3), np.full((32, 32), 0.5, np.float32), mask)
+    settings = dataclasses.replace(PLAIN, empty_scenes=0.1)
+    empty = occupied = 0
+    for rng in map(np.random.default_rng, range(1000)):
+        staged, needs_depth = augmentation.restage(scene, None, settings, rng)
+        assert not needs_depth
+        if not staged.mask.any():
+            empty += 1
+        elif not np.array_equal(staged.photo, scene.photo):
+            occupied += 1
+            assert staged.depth[staged.mask > 127].min() > np.median(staged.depth) + 0.05
+    assert (empty, occupied) == pytest.approx((100, 90), abs=25)
+
+
 def test_a_crisp_outline_does_not_tell_true_depth_from_another_scenes():
     left, flat = np.zeros((32, 32), np.uint8), np.full((32, 32), 0.5, np.float32)
     left[:, :16] = 255

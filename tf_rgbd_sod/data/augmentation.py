@@ -22,6 +22,9 @@ def restage(
     needs_depth = False
     if rng.random() < settings.empty_scenes:
         scene = staging.emptied(scene, rng)
+    # Walls must as often have an object before them, or any wall would mean an empty scene.
+    elif settings.empty_scenes and rng.random() < settings.empty_scenes:
+        scene = staging.before_a_wall(scene, rng)
     elif rng.random() < settings.pasted_scenes:
         scene, needs_depth = staging.pasted(scene, another(rng), rng), True
     scene = _moved(scene, settings, rng)

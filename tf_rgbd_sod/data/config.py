@@ -53,7 +53,7 @@ class Augmentation(Options):
     damage_depth: float = _chance(0.0, "whose depth gets holes, noise, a shift or a wrong scene")
     dark_scenes: float = _chance(0.0, "shown in the dark")
     pasted_scenes: float = _chance(0.0, "whose object is pasted into another scene, nearer")
-    empty_scenes: float = _chance(0.0, "replaced by a scene with no object")
+    empty_scenes: float = _chance(0.0, "replaced by a wall; as many again show their object on one")
     blur: float = _chance(0.0, "whose photo is out of focus")
     views: int = option(
         0,

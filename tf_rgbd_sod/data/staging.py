@@ -35,36 +35,38 @@ def emptied(scene: Scene, rng: Generator) -> Scene:
     wall = colour.astype(np.float32) + shading[..., None]
     if rng.random() < 0.3:
         wall = backdrop(scene, rng, reach=0.3).photo.astype(np.float32)
-    photo = np.clip(damage.noisy(wall, rng.uniform(0, 5), rng), 0, 255).astype(np.uint8)
+    photo = _grainy(wall, rng)
     rows, columns = np.mgrid[-0.5 : 0.5 : side * 1j, -0.5 : 0.5 : side * 1j].astype(np.float32)
     tilt = (rng.uniform(-0.5, 0.5, 2) * rng.integers(2)).astype(np.float32)
     depth = damage.noisy(0.5 + tilt[0] * rows + tilt[1] * columns, rng.uniform(0, 0.03), rng)
     return Scene(photo, depth, np.zeros_like(scene.mask))
 
 
+def before_a_wall(scene: Scene, rng: Generator) -> Scene:
+    """The object in front of an empty scene: as it is, or in one flat colour."""
+    actor = _placed(scene, rng.uniform(0.5, 1.0), rng.uniform(-0.15, 0.15), rng)
+    if rng.random() < 0.5:
+        paint = np.full(scene.photo.shape, rng.uniform(0, 255, 3), np.float32)
+        actor = actor._replace(photo=_grainy(paint, rng))
+    return _in_front(actor, emptied(scene, rng), rng)
+
+
 def pasted(scene: Scene, other: Scene, rng: Generator) -> Scene:
     """The object in front of another background: as it is, camouflaged, or beside a flat copy."""
-    # Walls must sometimes have an object before them, or any wall would mean an empty scene.
     other = emptied(other, rng) if rng.random() < 0.4 else other
     stage = backdrop(other, rng)
     kind = rng.choice(["plain", "camouflaged", "beside a print"], p=[0.2, 0.4, 0.4])
     scale, offset = rng.uniform(0.6, 1.0), rng.uniform(-0.15, 0.15)
-    photo = stage.photo
     if kind == "beside a print":
         scale, offset = rng.uniform(0.45, 0.6), rng.choice([-0.24, 0.24])
         copy = _placed(scene, scale, -offset, rng)
-        photo = _blend(photo, copy.photo, copy.mask)
+        stage = stage._replace(photo=_blend(stage.photo, copy.photo, copy.mask))
     actor = _placed(scene, scale, offset, rng)
-    skin = actor.photo
     if kind == "camouflaged":
         likeness = rng.uniform(0.75, 1.0)
-        skin = cv2.addWeighted(backdrop(other, rng).photo, likeness, skin, 1 - likeness, 0)
-    ground = stage.depth * np.float32(rng.uniform(0.4, 0.7))
-    behind = np.nan_to_num(ground[actor.mask > 127]).max(initial=0)
-    body = np.float32(behind + rng.uniform(0.08, 0.2)) + 0.1 * np.nan_to_num(actor.depth)
-    return Scene(
-        _blend(photo, skin, actor.mask), np.where(actor.mask > 127, body, ground), actor.mask
-    )
+        skin = cv2.addWeighted(backdrop(other, rng).photo, likeness, actor.photo, 1 - likeness, 0)
+        actor = actor._replace(photo=skin)
+    return _in_front(actor, stage, rng)
 
 
 def backdrop(scene: Scene, rng: Generator, reach: float = 1.0) -> Scene:
@@ -93,6 +95,18 @@ def _placed(scene: Scene, scale: float, offset: float, rng: Generator) -> Scene:
     move = cv2.getRotationMatrix2D((side / 2, side / 2), 0, scale)
     move[:, 2] += side * np.array([offset, rng.uniform(-0.12, 0.12)])
     return Scene(*(cv2.warpAffine(image, move, (side, side)) for image in scene))
+
+
+def _in_front(actor: Scene, stage: Scene, rng: Generator) -> Scene:
+    ground = stage.depth * np.float32(rng.uniform(0.4, 0.7))
+    behind = np.nan_to_num(ground[actor.mask > 127]).max(initial=0)
+    body = np.float32(behind + rng.uniform(0.08, 0.2)) + 0.1 * np.nan_to_num(actor.depth)
+    photo = _blend(stage.photo, actor.photo, actor.mask)
+    return Scene(photo, np.where(actor.mask > 127, body, ground), actor.mask)
+
+
+def _grainy(photo: np.ndarray, rng: Generator) -> np.ndarray:
+    return np.clip(damage.noisy(photo, rng.uniform(0, 5), rng), 0, 255).astype(np.uint8)
 
 
 def _blend(below: np.ndarray, above: np.ndarray, alpha: np.ndarray) -> np.ndarray:
