@@ -175,8 +175,7 @@ def write_checkpoint(folder, values):
 
 def test_convert_reproduces_the_authors_network(tmp_path, cli, monkeypatch):
     """The reference is filled from the variable list's own row order, not from our name rules."""
-    import torch
-
+    torch = pytest.importorskip("torch")
     baseline, rng, values, groups = torch_baseline(), np.random.default_rng(0), {}, {}
     with shared("design/cmms_checkpoint_variables.csv").open() as file:
         for row in csv.DictReader(file):
