@@ -1,4 +1,4 @@
-"""Training scenes that need depth. Ordinary photos can nearly all be solved by colour alone."""
+"""Training scenes that ordinary photos lack: those that need depth, and plain walls."""
 
 import cv2
 import numpy as np
