@@ -180,16 +180,16 @@ def test_maps_of_another_size_are_scored_at_the_masks(evaluate, tmp_path):
     assert evaluate(predictions=tmp_path / "big")[0]["mae"] == 0
 
 
-def test_each_input_is_decoded_once_even_under_conditions(evaluate, data, monkeypatch):
+def test_each_file_is_decoded_once_even_under_conditions(evaluate, data, monkeypatch):
     opened = collections.Counter()
 
     def counting(read):
         return lambda source, *rest: opened.update([source]) or read(source, *rest)
 
-    for name in ("read_photo", "read_depth", "_read_mask"):
+    for name in ("read_photo", "read_depth", "_decode_picture"):
         monkeypatch.setattr(reading, name, counting(getattr(reading, name)))
     found = evaluate(robustness=True, conditions="missing,inverted")
-    assert {opened[path] for path in data.rglob("*.png")} == {1}
+    assert opened == dict.fromkeys(data.rglob("*.png"), 1)  # and no map is read back
     as_is, missing, inverted = (row["s_change"] for row in found.tables["robustness"].rows)
     assert inverted < missing < as_is == 0
 

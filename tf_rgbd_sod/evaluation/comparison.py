@@ -9,7 +9,7 @@ import numpy as np
 from tf_rgbd_sod.datasets.names import fold
 from tf_rgbd_sod.datasets.samples import Sample
 from tf_rgbd_sod.errors import require
-from tf_rgbd_sod.evaluation import figures, thumbnails
+from tf_rgbd_sod.evaluation import figures
 from tf_rgbd_sod.evaluation.benchmarks import Benchmark
 from tf_rgbd_sod.evaluation.method_scores import MethodScores
 from tf_rgbd_sod.evaluation.thumbnails import Thumbnails, Tiles
@@ -79,7 +79,10 @@ def beside_inputs(
     rows = [
         figures.GridRow(
             image.label,
-            [*map(own.get, kinds), *(thumbnails.beside(own, each) for each in others.values())],
+            [
+                *map(own.get, kinds),
+                *(inputs.beside(image.sample, each) for each in others.values()),
+            ],
         )
         for image, own, others in zip(shown, tiles, maps, strict=True)
     ]

@@ -80,11 +80,11 @@ class ModelRun:
         results[CLEAN].maps = self.maps
         stream = self.predictor.stream(self._inputs(), self._read, self._use, near, self._problems)
         total = len(samples) * len(results)
-        for done, scores in progress.track(stream, total, f"{self.method} on {name}"):
+        for done, grey, scores in progress.track(stream, total, f"{self.method} on {name}"):
             _, frame, facts = done.decoded
             results[done.condition or CLEAN].add(facts.sample.name, scores)
             if not done.condition:
-                thumbnails.offer(facts.sample, frame, results[CLEAN])
+                thumbnails.offer(facts.sample, frame, grey, results[CLEAN])
 
         found = survey.Survey(self.benchmark.data, self._facts, self._problems)
         self._refuse_problems(found, written=set(results[CLEAN].images))
@@ -134,13 +134,13 @@ class ModelRun:
             return frame
         return conditions.under(given.condition, frame, self.benchmark.samples, position)
 
-    def _use(self, given: _Input, saliency: np.ndarray) -> tuple[_Input, Scores]:
+    def _use(self, given: _Input, saliency: np.ndarray) -> tuple[_Input, np.ndarray, Scores]:
         position, frame, _ = given.decoded
         grey, is_clean = to_grey(saliency), not given.condition
         if is_clean:
             self._writer.write(self.maps[position], encode_png(grey))
         assert frame.mask is not None
-        return given, score(grey, frame.mask, weighted=is_clean, boundary=is_clean)
+        return given, grey, score(grey, frame.mask, weighted=is_clean, boundary=is_clean)
 
     def _refuse_problems(self, found: survey.Survey, written: set[str]) -> None:
         for sample, path in zip(self.benchmark.samples, self.maps, strict=True):

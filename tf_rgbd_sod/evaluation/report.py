@@ -65,8 +65,9 @@ def render(
 
 
 def _image(result: MethodScores, benchmark: Benchmark, position: int, inputs: Thumbnails) -> str:
-    tiles = inputs.of(benchmark.samples[position], benchmark.data.has_photos)
-    truth, guess = tiles["mask"], thumbnails.beside(tiles, result.maps[position])
+    sample = benchmark.samples[position]
+    tiles = inputs.of(sample, benchmark.data.has_photos)
+    truth, guess = tiles["mask"], inputs.beside(sample, result.maps[position])
     extra, missed = cv2.subtract(guess, truth)[..., 0], cv2.subtract(truth, guess)[..., 0]
     tiles |= {"prediction": guess, "error": np.dstack([extra, missed // 2, missed])}
     s, mae = (result.per_image[key][position] for key in ("s_measure", "mae"))
