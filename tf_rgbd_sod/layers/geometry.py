@@ -4,9 +4,11 @@ import keras
 from keras import ops
 
 from tf_rgbd_sod.layers.base import Tensor, serialisable
+from tf_rgbd_sod.layers.channels import as_channels
 from tf_rgbd_sod.layers.upsampling import with_edges_repeated
 
 _RELIEF_CELLS = (2, 4, 16)  # each relief compares a pixel with the 3 x 3 cells around it
+_GAIN = 40  # ranks change little from one pixel to the next
 
 
 @serialisable
@@ -44,20 +46,19 @@ class Geometry(keras.Layer):
 
     def call(self, inputs: list[Tensor]) -> Tensor:
         depth, valid = (ops.cast(x, "float32") for x in inputs)
-        sums = ops.average_pool(ops.concatenate([depth - 0.5, valid], axis=-1), 2, 2)
+        sums = ops.average_pool(as_channels([depth - 0.5, valid]), 2, 2)
         depth, valid = _mean(sums), sums[..., 1:]
         size = ops.shape(depth)[1:3]
         reliefs = []
         for cell in _RELIEF_CELLS:
             around = ops.average_pool(ops.average_pool(sums, cell, cell), 3, 1, "same")
-            reliefs.append((depth - _mean(ops.image.resize(around, size))) * valid)
-        relief = _compressed(40 * ops.concatenate(reliefs, axis=-1))
-        slopes = _compressed(40 * _slopes(depth, valid))
+            reliefs.append(_compressed((depth - _mean(ops.image.resize(around, size))) * valid))
+        down, right = map(_compressed, _slopes(depth, valid))
 
-        signed = _nearness(depth) * ops.concatenate([4 * depth, slopes, relief], axis=-1)
-        steepness = ops.sum(ops.abs(slopes), axis=-1, keepdims=True)
-        unsigned = [4 * ops.abs(depth), steepness, ops.abs(relief), 2 * (1 - valid)]
-        return ops.cast(ops.concatenate([signed, *unsigned], axis=-1), self.compute_dtype)
+        nearness, steepness = _nearness(depth), ops.abs(down) + ops.abs(right)
+        signed = [nearness * each for each in (4 * depth, down, right, *reliefs)]
+        unsigned = [4 * ops.abs(depth), steepness, *map(ops.abs, reliefs), 2 * (1 - valid)]
+        return ops.cast(as_channels(signed + unsigned), self.compute_dtype)
 
     def compute_output_shape(self, shapes: list[tuple]) -> tuple:
         batch, height, width, _ = shapes[0]
@@ -75,14 +76,16 @@ def _mean(sums: Tensor) -> Tensor:
 
 def _compressed(x: Tensor) -> Tensor:
     """Linear near zero and a square root beyond, so that a step does not drown a bump."""
+    x = _GAIN * x
     return x * ops.rsqrt(1 + ops.abs(x))
 
 
-def _slopes(depth: Tensor, valid: Tensor) -> Tensor:
-    depth, valid = (ops.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]]) for x in (depth, valid))
+def _slopes(depth: Tensor, valid: Tensor) -> list[Tensor]:
+    # LiteRT pads several times as fast without the channel axis.
+    depth, valid = (ops.pad(x[..., 0], [[0, 0], [1, 1], [1, 1]]) for x in (depth, valid))
     down = (depth[:, 2:, 1:-1] - depth[:, :-2, 1:-1]) * valid[:, 2:, 1:-1] * valid[:, :-2, 1:-1]
     right = (depth[:, 1:-1, 2:] - depth[:, 1:-1, :-2]) * valid[:, 1:-1, 2:] * valid[:, 1:-1, :-2]
-    return ops.concatenate([down, right], axis=-1)
+    return [down[..., None], right[..., None]]
 
 
 def _nearness(depth: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ import numpy as np
 from keras import ops
 
 from tf_rgbd_sod.layers.base import Tensor, serialisable
+from tf_rgbd_sod.layers.channels import as_channels
 from tf_rgbd_sod.processing.config import Preprocessing
 
 _MEANS_AND_DEVIATIONS = {
@@ -91,7 +92,7 @@ class PolarityFree(keras.Layer):
         depth = ops.cast(depth, "float32")
         centred = depth - ops.mean(depth, axis=(1, 2), keepdims=True)
         sign = ops.tanh(150 * ops.mean(centred * likely_near, axis=(1, 2), keepdims=True))
-        both = ops.concatenate([sign * centred, ops.abs(centred)], axis=-1)
+        both = as_channels([sign * centred, ops.abs(centred)])
         return ops.cast(4 * both, self.compute_dtype)
 
     def compute_output_shape(self, shape: tuple) -> tuple:

@@ -7,6 +7,7 @@ import numpy as np
 from keras import ops
 
 from tf_rgbd_sod.layers.base import Tensor, serialisable
+from tf_rgbd_sod.layers.channels import as_channels
 from tf_rgbd_sod.layers.convolution import Block, chain
 from tf_rgbd_sod.layers.upsampling import Upsample, with_edges_repeated
 
@@ -96,7 +97,7 @@ def _cues(cells: Tensor, depth: Tensor, logit: Tensor) -> tuple[Tensor, Tensor]:
     axis, offset = _colour_boundary(colours, inside, _FAR)
     side = ops.sum(axis * colours, axis=-1, keepdims=True) - offset
     steps = _range(depth, 4, 2)
-    cues = ops.concatenate([2 * inside - 1, logit / 4, ops.tanh(10 * steps), ops.tanh(side)], -1)
+    cues = as_channels([2 * inside - 1, logit / 4, ops.tanh(10 * steps), ops.tanh(side)])
     return ops.cast(ops.tanh(sides), dtype), ops.cast(cues, dtype)
 
 
