@@ -1,10 +1,13 @@
-"""Rendered scenes, saved as a camera would save them."""
+"""What the benchmarks run on: rendered scenes, saved as a camera would, and real frames."""
 
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from tf_rgbd_sod.datasets.config import Layout
+from tf_rgbd_sod.datasets.folders import find_data_set
+from tf_rgbd_sod.io.reading import Frame
 from tf_rgbd_sod.processing import corruptions
 from tf_rgbd_sod.synthesis import layout, renderer, scenes
 
@@ -54,6 +57,12 @@ def folders(root: Path) -> dict[str, object]:
 def pair(root: Path, index: int = 0) -> dict[str, Path]:
     """The flags of `predict` for one pair."""
     return {"rgb": root / f"RGB/{index}.jpg", "depth": root / f"depth/{index}.png"}
+
+
+def real_frames(root: Path) -> list[list[Frame]]:
+    """The frames of each data set in a folder."""
+    sets = (find_data_set(each, Layout()) for each in sorted(root.iterdir()) if each.is_dir())
+    return [[sample.read() for sample in each.samples] for each in sets]
 
 
 def _nearest(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
