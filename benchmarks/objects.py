@@ -7,6 +7,7 @@ on which scores are compared with overlap.
 
 import argparse
 import collections
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -16,12 +17,10 @@ import numpy as np
 from scipy import stats
 
 import tf_rgbd_sod as sod
-from tf_rgbd_sod.datasets.config import Layout
-from tf_rgbd_sod.datasets.folders import find_data_set
+from benchmarks.inputs import VGA, real_frames
 from tf_rgbd_sod.evaluation.metrics import score
 from tf_rgbd_sod.inference.predictor import Predictor
 from tf_rgbd_sod.io.intrinsics import Intrinsics
-from tf_rgbd_sod.io.reading import Frame
 from tf_rgbd_sod.processing.detection import Detector
 from tf_rgbd_sod.processing.instances import SMALLEST_AREA
 from tf_rgbd_sod.processing.objects import SalientObject
@@ -31,7 +30,7 @@ from tf_rgbd_sod.synthesis.layout import random_world
 from tf_rgbd_sod.synthesis.renderer import Rendering, render
 from tf_rgbd_sod.synthesis.world import World
 
-VGA, FPS = (640, 480), 30
+FPS = 30
 TOLERANCES = {"distance": 0.02, "position": 0.02, "size": 0.1}
 
 Figures = dict[str, list[float]]
@@ -78,16 +77,21 @@ def measure_scenes(model: Predictor, count: int, seed: int) -> None:
         rendering, camera = render(world, VGA), Intrinsics(*world.camera.intrinsics(VGA))
         frame, detector = scenes.capture(rendering, rng), Detector(camera, 0.001)
         maps = {"true mask": rendering.mask, "model": model.predict(frame.photo, frame.depth)}
+        regions = cv2.connectedComponents(rendering.mask.astype(np.uint8))[0] - 1
+        layout = "touching" if regions < len(true_masks(rendering)) else "apart"
         for source, saliency in maps.items():
             objects = detector.objects(saliency.astype(np.float32), frame)
-            figures[source]["count"].append(len(objects) == len(true_masks(rendering)))
+            for name in "count", layout:
+                figures[source][name].append(len(objects) == len(true_masks(rendering)))
             figures[source]["true"].append(len(true_masks(rendering)))
             for _, mask, found in matches(objects, rendering):
                 for name, error in errors(found, mask, rendering.distance, camera).items():
                     figures[source][name].append(error)
     for source, each in figures.items():
-        print(f"{count} scenes, {source}: count right in {np.mean(each['count']):.0%};", end=" ")
+        print(f"{count} scenes, {source}: count right in {np.mean(each['count']):.1%};", end=" ")
         print(f"{len(each['size'])} of {sum(each['true'])} objects found (IoU > 0.5)")
+        for layout in "apart", "touching":
+            print(f"  objects {layout}: right in {sum(each[layout])} of {len(each[layout])}")
         for name, limit in TOLERANCES.items():
             median, share = np.median(each[name]), np.mean(np.less_equal(each[name], limit))
             print(f"  {name}: median error {median:.2%}, {share:.0%} within {limit:.0%}")
@@ -177,6 +181,8 @@ def measure_sequences(model: Predictor, count: int, length: int, seed: int) -> N
             f"{np.mean(each['away']):.5f} away from outlines; S {np.mean(each['s']):.4f}; "
             f"{sum(each['switch'])} id switches in {len(each['switch'])} sightings"
         )
+    before, after = (np.reshape(figures[n]["flicker"], (count, -1)).mean(1) for n in names[:2])
+    print(f"the median sequence keeps {np.median(after / before):.0%} of its flicker")
 
 
 def _s_measure(saliency: np.ndarray, mask: np.ndarray) -> float:
@@ -186,18 +192,16 @@ def _s_measure(saliency: np.ndarray, mask: np.ndarray) -> float:
 def measure_scores(model: Predictor, root: Path) -> None:
     """Overlap is with the labelled regions that an object touches, less other objects' share."""
     scores, overlaps = [], []
-    for folder in sorted(filter(Path.is_dir, root.iterdir())):
-        for sample in find_data_set(folder, Layout()).samples:
-            frame: Frame = sample.read()
-            assert frame.mask is not None
-            result = model.detect(frame.photo, frame.depth)
-            labels = cv2.connectedComponents(frame.mask.astype(np.uint8))[1]
-            for each in result.objects:
-                touched = frame.mask & np.isin(labels, np.unique(labels[each.mask]))
-                for other in result.objects:
-                    touched &= ~other.mask if other is not each else True
-                scores.append(each.score)
-                overlaps.append(overlap(each.mask, touched))
+    for frame in itertools.chain.from_iterable(real_frames(root)):
+        assert frame.mask is not None
+        result = model.detect(frame.photo, frame.depth)
+        labels = cv2.connectedComponents(frame.mask.astype(np.uint8))[1]
+        for each in result.objects:
+            touched = frame.mask & np.isin(labels, np.unique(labels[each.mask]))
+            for other in result.objects:
+                touched &= ~other.mask if other is not each else True
+            scores.append(each.score)
+            overlaps.append(overlap(each.mask, touched))
     given, true = np.array(scores), np.array(overlaps)
     print(f"{len(given)} objects in real frames: Spearman {stats.spearmanr(given, true)[0]:.2f}")
     for low, high in ((0, 0.7), (0.7, 0.85), (0.85, 1)):
@@ -209,15 +213,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="lite")
     parser.add_argument("--frames", type=Path, help="a folder of data sets with real masks")
-    parser.add_argument("--scenes", type=int, default=100)
-    parser.add_argument("--sequences", type=int, default=6)
+    parser.add_argument("--scenes", type=int, default=400)
+    parser.add_argument("--sequences", type=int, default=24)
     parser.add_argument("--length", type=int, default=30)
     parser.add_argument("--seed", type=int, default=19)
     flags = parser.parse_args()
     model = sod.load(flags.model)
     if flags.scenes:
         measure_scenes(model, flags.scenes, flags.seed)
-        measure_range(model, max(1, flags.scenes // 5), flags.seed)
+        measure_range(model, max(1, flags.scenes // 10), flags.seed)
     if flags.sequences:
         measure_sequences(model, flags.sequences, flags.length, flags.seed)
     if flags.frames:

@@ -51,6 +51,13 @@ def test_specks_and_faint_maps_are_no_objects():
     assert Detector().objects(np.full_like(saliency, 0.4), frame) == []
 
 
+def test_the_peak_of_a_haze_is_an_object_only_under_a_lower_threshold():
+    saliency, frame = scene((CUP, 600))
+    saliency[20:100, 220:300], saliency[45:75, 245:275] = 0.3, 0.55
+    assert [each.area for each in Detector().objects(saliency, frame)] == [2400]
+    assert [each.area for each in Detector(threshold=0.2).objects(saliency, frame)] == [6400, 2400]
+
+
 @pytest.mark.parametrize("shrink", [1, 2])
 @pytest.mark.parametrize("shadow", [0, 8])
 def test_touching_objects_part_at_a_step_in_depth(shadow, shrink):
@@ -97,6 +104,13 @@ def test_distance_ignores_holes_and_the_background_at_the_outline():
     assert np.median(frame.depth[(saliency > 0) & (frame.depth > 0)]) == 3000
     (cup,) = Detector(depth_scale=0.001).objects(saliency, frame)
     assert cup.distance == pytest.approx(0.6)
+
+
+def test_size_leaves_out_the_background_at_the_outline_but_not_holes():
+    saliency, frame = scene((CUP, 600))
+    frame.depth[100:110, 60:100] = 0
+    (cup,) = Detector(CAMERA, 0.001).objects(cv2.dilate(saliency, np.ones((7, 7))), frame)
+    assert cup.size == pytest.approx((0.08, 0.12), rel=0.01)
 
 
 def test_an_object_that_the_sensor_missed_has_no_distance():

@@ -19,6 +19,8 @@ from tf_rgbd_sod.processing.objects import SalientObject
 
 OUT_OF_RANGE_GREY = 128  # the built-in models are trained to ignore it
 
+_LEAST_SCORE = 0.5  # a region that scores less is the peak of a haze, and seldom an object
+
 
 class Detector:
     """What is known of the camera, and which objects are wanted. Threads may share one.
@@ -79,6 +81,8 @@ class Detector:
         camera, found = self._camera(frame), []
         for instance in instances.separate(salient, depth):
             each = _in_pixels(instance, saliency, salient)
+            if each.score <= min(self.threshold, _LEAST_SCORE):
+                continue
             if depth is not None and self._scale(frame):
                 each = _in_metres(each, instance, depth, camera)
             if not self.has_range or (each.distance and self.near <= each.distance <= self.far):

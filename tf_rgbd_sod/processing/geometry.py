@@ -57,9 +57,13 @@ def find_surface(instance: Instance, metres: np.ndarray) -> Surface | None:
 def extent(
     instance: Instance, metres: np.ndarray, surface: Surface, camera: Intrinsics
 ) -> tuple[float, ...]:
-    """The width and height. The outline and the holes take the nearest depth from within."""
+    """The width and height, less any background that the mask takes in.
+
+    The outline and the holes take the nearest depth from within.
+    """
     mask, depth, stride = _sampled(instance, metres)
     sure = surface.holds(depth) & (distance_to_outline(mask) > _FRINGE * max(metres.shape) / stride)
+    mask = mask & (surface.holds(depth) | (depth == 0)) if sure.any() else mask
     depth = fill_from_nearest(depth, sure) if sure.any() else np.full(mask.shape, surface.distance)
     y, x = (stride * index for index in np.nonzero(mask))
     depth = depth[mask]
