@@ -86,7 +86,20 @@ def main(data: Path, start: Path, runs: Path) -> None:
         init_from=start / "lite.safetensors",
         train_data=duts,
     )
-    ship("lite", lite, refiner)
+    taught = stage(
+        runs / "lite_taught",
+        recipe="lite",
+        init_from=lite,
+        teacher=large,
+        train_data=[duts, nlpr],
+        repeats=[1, 2],
+        steps=1400,
+        learning_rate=2e-4,
+        val_images=0,
+        keep="last",
+        seed=13,
+    )
+    ship("lite", taught, refiner)
     ship("large", large, wide_refiner)
     shipped.regenerate()
 
