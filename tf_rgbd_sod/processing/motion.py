@@ -8,8 +8,8 @@ import numpy as np
 _FLOW_SIDE = 320  # motion is measured at about this resolution
 _LEAST_SIDE = 32  # optical flow needs a few of its patches in each direction
 _CUT = 0.5  # below this correlation after following the motion, the scene is another one
-_TOLERANCE = 20.0  # in levels of colour: with this much change, a pixel keeps 37% of its memory
-_MEMORY = 0.88  # the share of the past where the picture has not changed
+_TOLERANCE = 14.0  # in levels of colour: with this much change, a pixel keeps 37% of its memory
+_MEMORY = 0.85  # the share of the past where the picture has not changed
 
 
 class Motion(NamedTuple):
