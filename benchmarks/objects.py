@@ -77,13 +77,14 @@ def measure_scenes(model: Predictor, count: int, seed: int) -> None:
         rendering, camera = render(world, VGA), Intrinsics(*world.camera.intrinsics(VGA))
         frame, detector = scenes.capture(rendering, rng), Detector(camera, 0.001)
         maps = {"true mask": rendering.mask, "model": model.predict(frame.photo, frame.depth)}
+        true_count = len(true_masks(rendering))
         regions = cv2.connectedComponents(rendering.mask.astype(np.uint8))[0] - 1
-        layout = "touching" if regions < len(true_masks(rendering)) else "apart"
+        layout = "touching" if regions < true_count else "apart"
         for source, saliency in maps.items():
             objects = detector.objects(saliency.astype(np.float32), frame)
             for name in "count", layout:
-                figures[source][name].append(len(objects) == len(true_masks(rendering)))
-            figures[source]["true"].append(len(true_masks(rendering)))
+                figures[source][name].append(len(objects) == true_count)
+            figures[source]["true"].append(true_count)
             for _, mask, found in matches(objects, rendering):
                 for name, error in errors(found, mask, rendering.distance, camera).items():
                     figures[source][name].append(error)
