@@ -82,6 +82,30 @@ def test_deep_objects_part_at_a_step_that_is_less_than_their_depth():
     assert [each.area for each in objects] == pytest.approx([14400, 2400], rel=0.03)
 
 
+def test_a_small_thing_of_another_colour_parts_from_the_large_one_before_it():
+    tin = np.s_[150:176, 74:100]
+    saliency, frame = scene((tin, 1100), (CRATE, np.linspace(1000, 1060, 120)))
+    frame.photo[tin] = 10, 50, 200
+    crate, found = Detector(depth_scale=0.001).objects(saliency, frame)
+    assert (found.distance, crate.distance) == pytest.approx((1.1, 1.03), abs=0.002)
+    assert (found.area, crate.area) == pytest.approx((26 * 26, 14400), rel=0.05)
+
+
+def test_a_bowl_stays_whole_though_its_far_wall_lies_behind_its_rim():
+    y, x = np.indices((240, 320))
+    across = np.sqrt(np.maximum(1 - ((x - 160) / 60) ** 2, 0))
+    opening = np.abs(y - 100) < 20 * across
+    front = ~opening & (y > 100) & (y < 100 + 60 * across)
+    boards = (opening, (700 + 60 * across)[opening]), (front, (700 - 60 * across)[front])
+    assert len(Detector().objects(*scene(*boards))) == 1
+
+
+def test_a_box_stays_whole_where_its_faces_differ_in_colour():
+    saliency, frame = scene((CRATE, 1000 + np.abs(np.linspace(-120, 120, 120))))
+    frame.photo[60:180, 160:220] = 10, 50, 200
+    assert len(Detector().objects(saliency, frame)) == 1
+
+
 def test_a_slope_a_band_of_holes_and_a_window_leave_one_object():
     saliency, frame = scene((CRATE, np.linspace(600, 1100, 120)))
     frame.depth[65:70], frame.depth[95:145, 135:185] = 0, 3000

@@ -79,7 +79,7 @@ class Detector:
         """The objects in a float32 (H, W) map, largest first."""
         salient, depth = saliency > self.threshold, self._depth(frame)
         camera, found = self._camera(frame), []
-        for instance in instances.separate(salient, depth):
+        for instance in instances.separate(salient, frame.photo, depth):
             each = _in_pixels(instance, saliency, salient)
             if each.score <= min(self.threshold, _LEAST_SCORE):
                 continue

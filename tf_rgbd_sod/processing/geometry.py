@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tf_rgbd_sod.io.intrinsics import Intrinsics
-from tf_rgbd_sod.processing.instances import Instance, distance_to_outline, fill_from_nearest
+from tf_rgbd_sod.processing.distances import distance_to_outline, fill_from_nearest
+from tf_rgbd_sod.processing.instances import Instance
 
 _RIM = 0.2  # of an object's half thickness: depth this near the outline may be the background's
 _LEAST_MEASURED = 0.05  # of the pixels inside the rim; with fewer, the distance is unknown
