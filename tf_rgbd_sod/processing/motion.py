@@ -1,4 +1,4 @@
-"""How the picture moved between two frames, and the smoothing of maps that this allows."""
+"""How the picture moved between two frames."""
 
 from typing import NamedTuple
 
@@ -8,8 +8,7 @@ import numpy as np
 _FLOW_SIDE = 320  # motion is measured at about this resolution
 _LEAST_SIDE = 32  # optical flow needs a few of its patches in each direction
 _CUT = 0.5  # below this correlation after following the motion, the scene is another one
-_TOLERANCE = 14.0  # in levels of colour: with this much change, a pixel keeps 37% of its memory
-_MEMORY = 0.85  # the share of the past where the picture has not changed
+_TOLERANCE = 24.0  # in levels of colour: with this much change, the trust in a pixel is 37%
 
 
 class Motion(NamedTuple):
@@ -43,23 +42,16 @@ class MotionEstimator:
         if _is_cut(small, moved):
             return None
         red, green, blue = cv2.split(cv2.absdiff(small, moved))
-        change = cv2.blur(cv2.max(cv2.max(red, green), blue), (3, 3)) / np.float32(_TOLERANCE)
+        change = cv2.max(cv2.max(red, green), blue) / np.float32(_TOLERANCE)
         for axis, scale in enumerate((sides / size).tolist()):  # faster than broadcasting a pair
             back[..., axis] *= scale
-        return Motion(back, np.exp(-(change**2)))
+        return Motion(back, cv2.exp(-(change**2)))
 
 
 def follow(image: np.ndarray, back: np.ndarray) -> np.ndarray:
     """The previous frame's image, with each pixel moved to where it is now."""
     flags = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
     return cv2.remap(image, back, None, flags, borderMode=cv2.BORDER_REPLICATE)
-
-
-def smoothed(saliency: np.ndarray, past: np.ndarray, motion: Motion) -> np.ndarray:
-    """Blends in the past map, moved with the picture so that it leaves no trail."""
-    size = saliency.shape[::-1]
-    weight = cv2.resize(motion.trust * np.float32(_MEMORY), size)
-    return saliency + weight * (follow(past, cv2.resize(motion.back, size)) - saliency)
 
 
 def _is_cut(photo: np.ndarray, moved: np.ndarray) -> bool:

@@ -8,8 +8,9 @@ import numpy as np
 
 from tf_rgbd_sod.io.reading import Frame
 from tf_rgbd_sod.processing.detection import Detector
-from tf_rgbd_sod.processing.motion import Motion, MotionEstimator, smoothed
+from tf_rgbd_sod.processing.motion import Motion, MotionEstimator
 from tf_rgbd_sod.processing.objects import SalientObject
+from tf_rgbd_sod.processing.smoothing import smoothed
 
 PATIENCE = 30  # frames for which a missing object keeps its id
 
