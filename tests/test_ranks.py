@@ -18,10 +18,10 @@ ENCODINGS = {
 }
 
 
-@given(st.integers(0, 10**6))
-def test_ranks_are_scipys(seed):
-    depth = np.random.default_rng(seed).integers(0, 40, (32, 32)).astype(np.float32)
-    ours, valid = fill_holes(normalise_depth(depth, RANK), RANK)[..., 0], depth > 0
+@given(st.integers(0, 10**6), st.sampled_from([0, -20]), st.sampled_from([1, 1e-44, 1e30]))
+def test_ranks_are_scipys(seed, lowest, unit):
+    depth = (unit * np.random.default_rng(seed).integers(lowest, 40, (32, 32))).astype(np.float32)
+    ours, valid = fill_holes(normalise_depth(depth, RANK), RANK)[..., 0], depth != 0
     np.testing.assert_allclose(
         ours[valid], (stats.rankdata(depth[valid]) - 0.5) / valid.sum(), 1e-6
     )

@@ -25,11 +25,12 @@ def shot(*boards, pan=0, wall=0):
     return saliency, Frame(photo, depth, depth_scale=1)
 
 
+@pytest.mark.parametrize("speed", [2, 3, 4, 5, 6])
 @pytest.mark.parametrize("smooth", [False, True])
-def test_objects_keep_their_ids_when_one_passes_behind_the_other(smooth):
+def test_objects_keep_their_ids_when_one_passes_behind_the_other(smooth, speed):
     tracker, ids = Tracker(Detector(), smooth), {1: set(), 2: set()}
-    for step in range(32):
-        boards = (150 - 4 * step, 40, BLUE, 2), (20 + 4 * step, 40, RED, 1)
+    for step in range(128 // speed):
+        boards = (150 - speed * step, 40, BLUE, 2), (20 + speed * step, 40, RED, 1)
         for each in tracker.update(*shot(*boards, pan=step))[1]:
             ids[each.distance].add(each.id)
     assert len(ids[1]) == len(ids[2]) == 1 and ids[1] != ids[2]
@@ -52,6 +53,20 @@ def test_smoothing_calms_flicker_and_leaves_no_trail():
         assert np.abs(np.subtract(found.box, (10 + 7 * step, 40, 42 + 7 * step, 72))).max() <= 4
         assert saliency[cv2.dilate(truth, np.ones((7, 7))) == 0].max() < 0.2
     assert np.abs(np.diff(levels)).mean() < 0.6 / 3
+
+
+def test_a_lapse_of_one_frame_is_bridged_and_a_change_of_mind_shows_within_three():
+    tracker, (truth, frame) = Tracker(Detector()), shot((80, 40, RED, 1))
+    levels = [0, 0, 1, 1, 1, *[1] * 20, 0.1, 1, 1, 0, 0, 0]
+    counts = [len(tracker.update(truth * np.float32(level), frame)[1]) for level in levels]
+    assert counts[4:-3] == [1] * (len(levels) - 7) and counts[-1] == 0
+
+
+def test_a_steady_map_passes_unchanged():
+    tracker, (truth, frame) = Tracker(Detector()), shot((80, 40, RED, 1))
+    soft = cv2.GaussianBlur(truth, (0, 0), 3)
+    for _ in range(10):
+        np.testing.assert_allclose(tracker.update(soft, frame)[0], soft, atol=1e-3)
 
 
 def test_a_cut_starts_afresh_and_a_change_of_exposure_does_not():

@@ -8,6 +8,7 @@ import numpy as np
 from tf_rgbd_sod.io.intrinsics import Intrinsics
 from tf_rgbd_sod.processing.distances import distance_to_outline, fill_from_nearest
 from tf_rgbd_sod.processing.instances import Instance
+from tf_rgbd_sod.processing.quantiles import quantiles
 
 _RIM = 0.2  # of an object's half thickness: depth this near the outline may be the background's
 _LEAST_MEASURED = 0.05  # of the pixels inside the rim; with fewer, the distance is unknown
@@ -47,12 +48,12 @@ def find_surface(instance: Instance, metres: np.ndarray) -> Surface | None:
     inner = depth[inset > _RIM * inset.max()]
     if np.count_nonzero(inner) <= _LEAST_MEASURED * inner.size:
         return None
-    low, middle, high = np.quantile(inner[inner > 0], [0.1, 0.5, 0.9]).tolist()
+    low, middle, high = quantiles(inner[inner > 0], [0.1, 0.5, 0.9]).tolist()
     # The narrower side sets the spread, since background can only widen the other.
     margin = 3 * min(middle - low, high - middle) + 0.02 * middle
     near, far = max(low - margin, low / 2), min(high, middle + 2 * margin) + margin
     own = depth[mask & (depth >= near) & (depth <= far)]
-    return Surface(near, far, float(np.median(own)) if own.size else middle)
+    return Surface(near, far, float(quantiles(own, 0.5)) if own.size else middle)
 
 
 def extent(
@@ -70,7 +71,7 @@ def extent(
     depth = depth[mask]
     rows, columns = instance.window
     points = camera.back_project(x + columns.start, y + rows.start, depth)[:, :2]
-    low, high = np.quantile(points, [0.001, 0.999], axis=0)
+    low, high = quantiles(points, [0.001, 0.999])
     return tuple((high - low + stride * surface.distance / np.array(camera[:2])).tolist())
 
 

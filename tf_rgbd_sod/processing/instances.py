@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from tf_rgbd_sod.processing import touching
+from tf_rgbd_sod.processing.quantiles import quantiles
 
 SMALLEST_AREA = 0.001  # of the photo
 SMALLEST_SHARE = 0.03  # of the largest region: anything less is a speck beside it
@@ -67,8 +68,9 @@ def _stride(image: np.ndarray) -> int:
 def _resolution(depth: np.ndarray) -> float:
     """The usual gap between neighbouring values. A map of a few flat shapes does not show it."""
     stride = max(1, max(depth.shape) // 64)
-    gaps = np.diff(np.unique(depth[::stride, ::stride]))
-    return float(np.median(gaps)) if gaps.size > 10 else 0.0
+    gaps = np.diff(np.sort(depth[::stride, ::stride], axis=None))
+    gaps = gaps[gaps > 0]
+    return float(quantiles(gaps, 0.5)) if gaps.size > 10 else 0.0
 
 
 def _cropped(part: np.ndarray, window: Window) -> Instance:

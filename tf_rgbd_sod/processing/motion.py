@@ -9,6 +9,7 @@ _FLOW_SIDE = 320  # motion is measured at about this resolution
 _LEAST_SIDE = 32  # optical flow needs a few of its patches in each direction
 _CUT = 0.5  # below this correlation after following the motion, the scene is another one
 _TOLERANCE = 24.0  # in levels of colour: with this much change, the trust in a pixel is 37%
+_TRUST = np.exp(-np.square(np.arange(256, dtype=np.float32) / _TOLERANCE))
 
 
 class Motion(NamedTuple):
@@ -42,10 +43,10 @@ class MotionEstimator:
         if _is_cut(small, moved):
             return None
         red, green, blue = cv2.split(cv2.absdiff(small, moved))
-        change = cv2.max(cv2.max(red, green), blue) / np.float32(_TOLERANCE)
+        trust = cv2.LUT(cv2.max(cv2.max(red, green), blue), _TRUST)
         for axis, scale in enumerate((sides / size).tolist()):  # faster than broadcasting a pair
             back[..., axis] *= scale
-        return Motion(back, cv2.exp(-(change**2)))
+        return Motion(back, trust)
 
 
 def follow(image: np.ndarray, back: np.ndarray) -> np.ndarray:

@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
+from tf_rgbd_sod.processing.quantiles import quantiles
+
 # Steps in depth are shares of the distance.
 _LEAST_STEP, _CLEAR_STEP, _FULL_STEP = 0.01, 0.02, 0.04
 _LARGE_CORE = 0.08  # of the region
@@ -22,8 +24,8 @@ class Part(NamedTuple):
     def of(cls, mask: np.ndarray, cores: np.ndarray, level: np.ndarray, photo: np.ndarray) -> Self:
         """`mask` and `cores` are bool, and `level` is the logarithm of depth."""
         core = mask & cores
-        levels = np.sort(level[core])
-        span = levels[-1 - len(levels) // 10] - levels[len(levels) // 10]
+        levels = level[core]
+        span = np.ptp(quantiles(levels, [0.1, 0.9]))
         colours = cv2.calcHist([photo], [0, 1, 2], core.view(np.uint8), [6] * 3, [0, 256] * 3)
         hull = cv2.convexHull(cv2.findNonZero(mask.view(np.uint8)))
         return cls(int(np.count_nonzero(mask)), len(levels), span, colours / len(levels), hull)

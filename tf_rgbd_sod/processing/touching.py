@@ -12,6 +12,7 @@ import numpy as np
 
 from tf_rgbd_sod.processing.distances import distance_to_outline, fill_from_nearest
 from tf_rgbd_sod.processing.parts import Part, odds_of_two
+from tf_rgbd_sod.processing.quantiles import quantiles
 
 _STEP = 0.04  # a change of this share of the distance, within three cells, is an edge
 _SLOPE = 0.005  # the share by which a steep surface recedes from one cell to the next
@@ -76,7 +77,7 @@ def _background(
     bulk = np.bincount(cores[valid], inset[valid], minlength=cores.max() + 1)
     is_background = np.zeros(len(bulk), bool)
     for number in np.flatnonzero(bulk[1:]) + 1:
-        level_with = np.abs(around - np.median(level[cores == number])) < _STEP / 2
+        level_with = np.abs(around - quantiles(level[cores == number], 0.5)) < _STEP / 2
         is_main = bulk[number] == bulk[1:].max()
         is_background[number] = not is_main and level_with.sum() > 0.4 * around.size
     return is_background.take(cores)

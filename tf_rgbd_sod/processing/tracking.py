@@ -10,6 +10,7 @@ from tf_rgbd_sod.io.reading import Frame
 from tf_rgbd_sod.processing.detection import Detector
 from tf_rgbd_sod.processing.motion import Motion, MotionEstimator
 from tf_rgbd_sod.processing.objects import SalientObject
+from tf_rgbd_sod.processing.quantiles import quantiles
 from tf_rgbd_sod.processing.smoothing import smoothed
 
 PATIENCE = 30  # frames for which a missing object keeps its id
@@ -17,6 +18,7 @@ PATIENCE = 30  # frames for which a missing object keeps its id
 _SLACK = 0.3  # boxes are compared with this share of their size added on each side
 _LEAST_AFFINITY = 0.08
 _HIDDEN = 0.8  # an object that suddenly shows less than this share is behind something
+_COURSE = 7  # a hidden object coasts at its median speed in this many frames
 _FORGETTING = 0.97  # of its remembered area, for each frame
 
 
@@ -27,7 +29,7 @@ class _Track:
     area: float  # the most that has shown of late
     colour: np.ndarray  # the logarithm of its mean
     distance: float | None
-    velocity: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(2))
+    shifts: list[np.ndarray] = dataclasses.field(default_factory=list)  # its latest, in pixels
     missed: int = 0
     is_clear: bool = True  # false while it is missing or partly hidden
 
@@ -62,7 +64,7 @@ class Tracker:
         for affinity, old, new in sorted(pairs, key=lambda pair: -pair[0]):
             if affinity >= _LEAST_AFFINITY and not new.id and old.id in waiting:
                 del waiting[old.id]
-                new.id, new.velocity = old.id, old.velocity
+                new.id, new.shifts = old.id, old.shifts
                 if new.area < _HIDDEN * old.area and _holds(old.box, new.box):
                     new.box, new.is_clear = old.box, False
                 new.area = max(new.area, _FORGETTING * old.area)
@@ -81,8 +83,11 @@ def _advance(track: _Track, motion: Motion, shape: tuple[int, ...]) -> None:
         centre, reach = (track.box[:2] + track.box[2:]) / 2, (track.box[2:] - track.box[:2]) / 4
         (x0, y0), (x1, y1) = ((centre + sign * reach) * scale for sign in (-1, 1))
         back = motion.back[int(y0) : int(y1) + 1, int(x0) : int(x1) + 1]
-        track.velocity = -np.median(back, axis=(0, 1))
-    track.box = track.box + np.tile(track.velocity, 2)
+        shift = -quantiles(back[::2, ::2].reshape(-1, 2), 0.5)
+        track.shifts = [*track.shifts, shift][-_COURSE:]
+    else:
+        shift = quantiles(np.array(track.shifts or [(0, 0)]), 0.5)
+    track.box = track.box + np.tile(shift, 2)
 
 
 def _sighting(found: SalientObject, photo: np.ndarray) -> _Track:
