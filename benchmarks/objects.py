@@ -138,7 +138,7 @@ def true_motion(
     return places, np.abs(shown / past[..., 2] - 1) < 0.02
 
 
-def measure_sequences(model: Predictor, count: int, length: int, seed: int) -> None:
+def measure_sequences(model: Predictor, count: int, length: int, speed: float, seed: int) -> None:
     """Flicker is the mean change of a surface point's saliency from one frame to the next.
 
     A soft outline that moves over the background counts as such a change. So it is also given
@@ -147,7 +147,7 @@ def measure_sequences(model: Predictor, count: int, length: int, seed: int) -> N
     figures: dict[str, Figures] = collections.defaultdict(lambda: collections.defaultdict(list))
     for index in range(count):
         rng = np.random.default_rng([seed, 2, index])
-        moving = random_world(rng, objects=1 + index % 3, look="plain").set_in_motion(rng, 0.2)
+        moving = random_world(rng, objects=1 + index % 3, look="plain").set_in_motion(rng, speed)
         names = "not smoothed", "smoothed", "true mask"
         trackers = {n: Tracker(Detector(depth_scale=0.001), n == "smoothed") for n in names}
         ids: dict[tuple[str, int], int | None] = {}
@@ -183,7 +183,8 @@ def measure_sequences(model: Predictor, count: int, length: int, seed: int) -> N
             f"{sum(each['switch'])} id switches in {len(each['switch'])} sightings"
         )
     before, after = (np.reshape(figures[n]["flicker"], (count, -1)).mean(1) for n in names[:2])
-    print(f"the median sequence keeps {np.median(after / before):.0%} of its flicker")
+    print(f"the median sequence keeps {np.median(after / before):.0%} of its flicker;", end=" ")
+    print(f"{np.count_nonzero(after <= before / 2)} of {count} keep half or less")
 
 
 def _s_measure(saliency: np.ndarray, mask: np.ndarray) -> float:
@@ -192,10 +193,12 @@ def _s_measure(saliency: np.ndarray, mask: np.ndarray) -> float:
 
 def measure_scores(model: Predictor, root: Path) -> None:
     """Overlap is with the labelled regions that an object touches, less other objects' share."""
-    scores, overlaps = [], []
+    scores, overlaps, divided = [], [], []
     for frame in itertools.chain.from_iterable(real_frames(root)):
         assert frame.mask is not None
         result = model.detect(frame.photo, frame.depth)
+        regions = Detector().objects(result.saliency, replace(frame, depth=None))
+        divided.append(len(result.objects) > len(regions))
         labels = cv2.connectedComponents(frame.mask.astype(np.uint8))[1]
         for each in result.objects:
             touched = frame.mask & np.isin(labels, np.unique(labels[each.mask]))
@@ -205,6 +208,7 @@ def measure_scores(model: Predictor, root: Path) -> None:
             overlaps.append(overlap(each.mask, touched))
     given, true = np.array(scores), np.array(overlaps)
     print(f"{len(given)} objects in real frames: Spearman {stats.spearmanr(given, true)[0]:.2f}")
+    print(f"  a region is divided in {sum(divided)} of {len(divided)} frames")
     for low, high in ((0, 0.7), (0.7, 0.85), (0.85, 1)):
         if (band := true[(given > low) & (given <= high)]).size:
             print(f"  score {low} to {high}: {band.size} objects, mean IoU {band.mean():.2f}")
@@ -215,8 +219,9 @@ def main() -> None:
     parser.add_argument("--model", default="lite")
     parser.add_argument("--frames", type=Path, help="a folder of data sets with real masks")
     parser.add_argument("--scenes", type=int, default=400)
-    parser.add_argument("--sequences", type=int, default=24)
+    parser.add_argument("--sequences", type=int, default=96)
     parser.add_argument("--length", type=int, default=30)
+    parser.add_argument("--speed", type=float, default=0.2, help="viewing distances a second")
     parser.add_argument("--seed", type=int, default=19)
     flags = parser.parse_args()
     model = sod.load(flags.model)
@@ -224,7 +229,7 @@ def main() -> None:
         measure_scenes(model, flags.scenes, flags.seed)
         measure_range(model, max(1, flags.scenes // 10), flags.seed)
     if flags.sequences:
-        measure_sequences(model, flags.sequences, flags.length, flags.seed)
+        measure_sequences(model, flags.sequences, flags.length, flags.speed, flags.seed)
     if flags.frames:
         measure_scores(model, flags.frames)
 

@@ -8,6 +8,7 @@ from pycocotools import mask as coco
 
 from tests.support.bags import COLOUR, DEPTH, START, Bag
 from tests.support.stand_in_model import FindsRed, two_boards
+from tf_rgbd_sod.errors import UserError
 from tf_rgbd_sod.inference.predictor import Predictor
 from tf_rgbd_sod.io.png import write_png
 
@@ -111,6 +112,15 @@ def test_the_users_own_file_is_spared(cli, bag, tmp_path):
     (tmp_path / "objects.jsonl").write_text("mine")
     assert "--overwrite" in cli("predict", recording=bag, output=tmp_path, status=1)
     assert (tmp_path / "objects.jsonl").read_text() == "mine"
+
+
+def test_a_list_gives_what_a_camera_does_up_to_its_first_bad_frame():
+    model, frames = Predictor(FindsRed()), [two_boards(2 * index) for index in range(COUNT)]
+    results = model.track([*frames, b"no picture", *frames])
+    for live in model.track(iter(frames)):
+        assert next(results).to_dict() == live.to_dict()
+    with pytest.raises(UserError):
+        next(results)
 
 
 def test_a_camera_is_never_read_ahead_and_gives_what_its_recording_does(folder):

@@ -112,8 +112,8 @@ class Predictor:
         """As `detect` on each frame in turn. Objects keep their `id`, and the map is smoothed.
 
         Args:
-            frames: any iterable of photos or of (rgb, depth) pairs, which is never read ahead; or
-                the path of a video, a ROS bag, an MCAP file or a folder of frames.
+            frames: any iterable of photos or of (rgb, depth) pairs, or the path of a video, a ROS
+                bag, an MCAP file or a folder of frames. An iterator is never read ahead.
             depth: the folder of depth frames that goes with a video or a folder.
             **options: the keywords of `detect`, `smooth=False` for each frame's own map, and a
                 bag's `colour_topic` and `depth_topic`.

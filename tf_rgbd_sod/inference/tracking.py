@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from tf_rgbd_sod import progress
+from tf_rgbd_sod import parallel, progress
 from tf_rgbd_sod.datasets.config import Near
 from tf_rgbd_sod.datasets.recordings.config import RecordingConfig
 from tf_rgbd_sod.datasets.recordings.opening import open_recording
@@ -46,7 +46,7 @@ def track(
     tracker = Tracker(Detector(**camera), smooth)
     if not isinstance(frames, str | os.PathLike):
         require(depth is None, "Give each depth map with its photo, as (rgb, depth) pairs.")
-        return _live(predictor, frames, tracker, depth_near, trust_depth)
+        return _given(predictor, frames, tracker, depth_near, trust_depth)
     given = {"recording": frames, "colour_topic": colour_topic, "depth_topic": depth_topic}
     folder = Path(depth) if depth else None
     recording = open_recording(from_keywords(RecordingConfig, given), folder, trust_depth)
@@ -112,19 +112,23 @@ class _Step:
     error: str = ""
 
 
-def _live(
+def _given(
     predictor: Predictor,
     frames: Iterable[Any],
     tracker: Tracker,
     depth_near: Near | None,
     trust_depth: bool,
 ) -> Iterator[Result]:
-    """Reads nothing ahead: a camera's result must not wait for its next frames."""
-    for index, item in enumerate(frames):
+    def predicted(numbered: tuple[int, Any]) -> tuple[Frame, np.ndarray]:
+        index, item = numbered
         rgb, depth = item if isinstance(item, tuple | list) else (item, None)
         frame = read_frame(rgb, depth, trust_depth=trust_depth)
-        saliency = predictor.saliency(tracker.detector.steer(frame), depth_near, f"Frame {index}")
-        yield _tracked(tracker, frame, saliency)
+        steered = tracker.detector.steer(frame)
+        return frame, predictor.saliency(steered, depth_near, f"Frame {index}")
+
+    # A list's frames are all there, but a camera's result must not wait for its next ones.
+    each = parallel.stream if isinstance(frames, list | tuple) else map
+    return (_tracked(tracker, *done) for done in each(predicted, enumerate(frames)))
 
 
 def _tracked(tracker: Tracker, frame: Frame, saliency: np.ndarray) -> Result:

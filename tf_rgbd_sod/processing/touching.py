@@ -54,7 +54,7 @@ def divide(
         owner = fill_from_nearest(cores, cores > 0) * inside
         contacts = _contacts(owner, cores, level, resolution)
         owner = _joined(owner, cores > 0, contacts, level, photo)
-        if (count := np.count_nonzero(np.bincount(owner[inside]))) > most:
+        if (count := len(np.unique(owner[inside]))) > most:
             best, most = fill_from_nearest(owner, inside), count
     return best
 
@@ -113,12 +113,13 @@ def _joined(
     for first, second, step in contacts.tolist():
         steps[frozenset((int(first), int(second)))].append(step)
     parts = {n: Part.of(owner == n, is_core, level, photo) for n in frozenset().union(*steps)}
-    whole = np.count_nonzero(owner)
+    whole = int(np.count_nonzero(owner))
+    odds: dict[frozenset[int], float] = {}
     while steps:
-        odds = {
-            pair: odds_of_two([parts[n] for n in pair], statistics.median(along), whole)
-            for pair, along in steps.items()
-        }
+        for pair in [each for each in steps if each not in odds]:
+            odds[pair] = odds_of_two(
+                [parts[n] for n in pair], statistics.median(steps[pair]), whole
+            )
         pair = min(odds, key=odds.__getitem__)
         if odds[pair] > 0:
             break
@@ -126,6 +127,7 @@ def _joined(
         del steps[pair]
         for other in [each for each in steps if gone in each]:
             steps[other - {gone} | {kept}] += steps.pop(other)
+        odds = {other: value for other, value in odds.items() if other.isdisjoint(pair)}
         owner[owner == gone] = kept
         parts[kept] = Part.of(owner == kept, is_core, level, photo)
     return owner

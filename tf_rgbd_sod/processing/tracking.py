@@ -86,7 +86,7 @@ def _advance(track: _Track, motion: Motion, shape: tuple[int, ...]) -> None:
         shift = -quantiles(back[::2, ::2].reshape(-1, 2), 0.5)
         track.shifts = [*track.shifts, shift][-_COURSE:]
     else:
-        shift = quantiles(np.array(track.shifts or [(0, 0)]), 0.5)
+        shift = quantiles(np.array(track.shifts or [np.zeros(2)]), 0.5)
     track.box = track.box + np.tile(shift, 2)
 
 
