@@ -1,4 +1,4 @@
-"""How right objects, metres and tracking are: `python -m benchmarks.objects [--model --frames]`.
+"""How right objects and their metres are: `python -m benchmarks.objects [--model --frames]`.
 
 Rendered scenes give exact truth. Each figure is taken twice: from the model's map, and from the
 true mask, which shows what is lost after the network. `--frames` is a folder of real data sets,
@@ -18,19 +18,15 @@ from scipy import stats
 
 import tf_rgbd_sod as sod
 from benchmarks.inputs import VGA, real_frames
-from tf_rgbd_sod.evaluation.metrics import score
 from tf_rgbd_sod.inference.predictor import Predictor
 from tf_rgbd_sod.io.intrinsics import Intrinsics
 from tf_rgbd_sod.processing.detection import Detector
 from tf_rgbd_sod.processing.instances import SMALLEST_AREA
 from tf_rgbd_sod.processing.objects import SalientObject
-from tf_rgbd_sod.processing.tracking import Tracker
 from tf_rgbd_sod.synthesis import scenes
 from tf_rgbd_sod.synthesis.layout import random_world
 from tf_rgbd_sod.synthesis.renderer import Rendering, render
-from tf_rgbd_sod.synthesis.world import World
 
-FPS = 30
 TOLERANCES = {"distance": 0.02, "position": 0.02, "size": 0.1}
 
 Figures = dict[str, list[float]]
@@ -123,74 +119,6 @@ def measure_range(model: Predictor, count: int, seed: int) -> None:
     print(f"{len(found['with'])} scenes, the nearer of two objects is found: {shares} a range")
 
 
-def true_motion(
-    now: World, before: World, rendering: Rendering, earlier: Rendering
-) -> tuple[np.ndarray, np.ndarray]:
-    """Where each pixel was a frame ago, by the scene's geometry, and whether it showed there."""
-    fx, fy, cx, cy = now.camera.intrinsics(VGA)
-    y, x = np.indices(rendering.distance.shape)
-    seen = Intrinsics(fx, fy, cx, cy).back_project(x, y, rendering.distance)
-    velocities = np.array([np.zeros(3), *(each.velocity for each in now.objects)])
-    points = seen @ now.camera.axes.T + now.camera.position - velocities[rendering.instances] / FPS
-    past = before.camera.locate(points)
-    places = (past[..., :2] / past[..., 2:] * (fx, fy) + (cx, cy)).astype(np.float32)
-    shown = cv2.remap(earlier.distance, places, None, cv2.INTER_NEAREST)
-    return places, np.abs(shown / past[..., 2] - 1) < 0.02
-
-
-def measure_sequences(model: Predictor, count: int, length: int, speed: float, seed: int) -> None:
-    """Flicker is the mean change of a surface point's saliency from one frame to the next.
-
-    A soft outline that moves over the background counts as such a change. So it is also given
-    away from outlines, and for the true mask with an outline as soft as a map's.
-    """
-    figures: dict[str, Figures] = collections.defaultdict(lambda: collections.defaultdict(list))
-    for index in range(count):
-        rng = np.random.default_rng([seed, 2, index])
-        moving = random_world(rng, objects=1 + index % 3, look="plain").set_in_motion(rng, speed)
-        names = "not smoothed", "smoothed", "true mask"
-        trackers = {n: Tracker(Detector(depth_scale=0.001), n == "smoothed") for n in names}
-        ids: dict[tuple[str, int], int | None] = {}
-        maps: dict[str, np.ndarray] = {}
-        last: tuple[World, Rendering] | None = None
-        for step in range(length):
-            world = moving.at((step - length / 2) / FPS)
-            rendering = render(world, VGA)
-            frame, mask = scenes.capture(rendering, rng), rendering.mask.astype(np.float32)
-            own, ideal = model.predict(frame.photo, frame.depth), cv2.GaussianBlur(mask, (0, 0), 2)
-            away = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, np.ones((11, 11))) == 0
-            motion = true_motion(world, last[0], rendering, last[1]) if last else None
-            for name, tracker in trackers.items():
-                each = figures[name]
-                saliency, objects = tracker.update(ideal if name == "true mask" else own, frame)
-                if motion:
-                    places, shown = motion
-                    change = np.abs(
-                        saliency - cv2.remap(maps[name], places, None, cv2.INTER_LINEAR)
-                    )
-                    each["flicker"].append(change[shown].mean())
-                    each["away"].append(change[shown & away].mean())
-                each["s"].append(_s_measure(saliency, rendering.mask))
-                for number, _, found in matches(objects, rendering):
-                    each["switch"].append(ids.get((name, number), found.id) != found.id)
-                    ids[name, number] = found.id
-                maps[name] = saliency
-            last = world, rendering
-    for name, each in figures.items():
-        print(
-            f"{count} sequences of {length}, {name}: flicker {np.mean(each['flicker']):.5f}, "
-            f"{np.mean(each['away']):.5f} away from outlines; S {np.mean(each['s']):.4f}; "
-            f"{sum(each['switch'])} id switches in {len(each['switch'])} sightings"
-        )
-    before, after = (np.reshape(figures[n]["flicker"], (count, -1)).mean(1) for n in names[:2])
-    print(f"the median sequence keeps {np.median(after / before):.0%} of its flicker;", end=" ")
-    print(f"{np.count_nonzero(after <= before / 2)} of {count} keep half or less")
-
-
-def _s_measure(saliency: np.ndarray, mask: np.ndarray) -> float:
-    return score(saliency, mask, weighted=False, boundary=False).s_measure
-
-
 def measure_scores(model: Predictor, root: Path) -> None:
     """Overlap is with the labelled regions that an object touches, less other objects' share."""
     scores, overlaps, divided = [], [], []
@@ -218,18 +146,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="lite")
     parser.add_argument("--frames", type=Path, help="a folder of data sets with real masks")
-    parser.add_argument("--scenes", type=int, default=400)
-    parser.add_argument("--sequences", type=int, default=96)
-    parser.add_argument("--length", type=int, default=30)
-    parser.add_argument("--speed", type=float, default=0.2, help="viewing distances a second")
+    parser.add_argument("--scenes", type=int, default=1200)
     parser.add_argument("--seed", type=int, default=19)
     flags = parser.parse_args()
     model = sod.load(flags.model)
     if flags.scenes:
         measure_scenes(model, flags.scenes, flags.seed)
-        measure_range(model, max(1, flags.scenes // 10), flags.seed)
-    if flags.sequences:
-        measure_sequences(model, flags.sequences, flags.length, flags.speed, flags.seed)
+        measure_range(model, max(1, flags.scenes // 30), flags.seed)
     if flags.frames:
         measure_scores(model, flags.frames)
 

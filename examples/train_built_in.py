@@ -12,6 +12,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import tf_rgbd_sod as sod
 from tf_rgbd_sod.inference import shipped
 from tf_rgbd_sod.io.files import write_text
@@ -30,12 +32,13 @@ def every_nth_photo(data: Path, step: int, path: Path) -> Path:
     return path
 
 
-def ship(name: str, coarse: Path, refined: Path) -> None:
-    """Packs one model's network with the other's refiner."""
+def ship(name: str, coarse: dict[Path, float], refined: Path) -> None:
+    """Packs the weighted mean of some models' networks with another's refiner."""
     from tf_rgbd_sod.models.network import SaliencyModel
     from tf_rgbd_sod.models.storage import load_model, pack_model
 
-    network, refiner = load_model(coarse), load_model(refined)
+    networks, refiner = [load_model(path) for path in coarse], load_model(refined)
+    network = networks[-1]
     settings = network.config.preprocessing
     settings = dataclasses.replace(settings, refine_size=2 * settings.image_size)
     photos = {*network.provenance.trained_on, *refiner.provenance.trained_on}
@@ -45,9 +48,12 @@ def ship(name: str, coarse: Path, refined: Path) -> None:
         ),
         dataclasses.replace(network.provenance, trained_on=tuple(sorted(photos))),
     )
-    trained = refiner.named_weights() | network.named_weights()
+    trained = {key: weight.numpy() for key, weight in refiner.named_weights().items()}
+    members, shares = [each.named_weights() for each in networks], list(coarse.values())
+    for key in members[0]:
+        trained[key] = np.average([each[key].numpy() for each in members], 0, shares)
     for key, weight in model.named_weights().items():
-        weight.assign(trained[key].numpy())
+        weight.assign(trained[key])
     pack_model(model, shipped.WEIGHTS.with_stem(name))
 
 
@@ -99,8 +105,26 @@ def main(data: Path, start: Path, runs: Path) -> None:
         keep="last",
         seed=13,
     )
-    ship("lite", taught, refiner)
-    ship("large", large, wide_refiner)
+    # More rendered scenes teach it to find every object. Averaging keeps its skill on real ones.
+    rendered = [
+        stage(
+            runs / f"lite_rendered_{seed}",
+            recipe="lite",
+            init_from=taught,
+            train_data=[duts, nlpr],
+            repeats=[1, 2],
+            steps=steps,
+            learning_rate=rate,
+            pasted_scenes=share,
+            empty_scenes=0.06,
+            val_images=0,
+            keep="last",
+            seed=seed,
+        )
+        for seed, steps, rate, share in ((14, 8000, 5e-4, 0.5), (15, 5500, 4e-4, 0.6))
+    ]
+    ship("lite", {taught: 0.3} | dict.fromkeys(rendered, 0.35), refiner)
+    ship("large", {large: 1}, wide_refiner)
     shipped.regenerate()
 
 

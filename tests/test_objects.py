@@ -51,6 +51,13 @@ def test_specks_and_faint_maps_are_no_objects():
     assert Detector().objects(np.full_like(saliency, 0.4), frame) == []
 
 
+@pytest.mark.parametrize("level, areas", [(1, [14400, 144]), (0.7, [14400])])
+def test_a_small_thing_beside_a_large_one_counts_if_the_map_is_sure_of_it(level, areas):
+    saliency, frame = scene((CRATE, 700), (np.s_[10:22, 10:22], 600))
+    saliency[:30] *= level
+    assert [each.area for each in Detector().objects(saliency, frame)] == areas
+
+
 def test_the_peak_of_a_haze_is_an_object_only_under_a_lower_threshold():
     saliency, frame = scene((CUP, 600))
     saliency[20:100, 220:300], saliency[45:75, 245:275] = 0.3, 0.55

@@ -19,7 +19,8 @@ from tf_rgbd_sod.processing.objects import SalientObject
 
 OUT_OF_RANGE_GREY = 128  # the built-in models are trained to ignore it
 
-_LEAST_SCORE = 0.5  # a region that scores less is the peak of a haze, and seldom an object
+_LEAST_SCORE = 0.6  # a region that scores less is the peak of a haze, and seldom an object
+_SPECK, _SURE_SCORE = 0.03, 0.8  # under this share of the largest, an object needs this score
 
 
 class Detector:
@@ -79,9 +80,15 @@ class Detector:
         """The objects in a float32 (H, W) map, largest first."""
         salient, depth = saliency > self.threshold, self._depth(frame)
         camera, found = self._camera(frame), []
-        for instance in instances.separate(salient, frame.photo, depth):
+        regions = instances.separate(salient, frame.photo, depth)
+        largest = max((np.count_nonzero(each.mask) for each in regions), default=0)
+        for instance in regions:
             each = _in_pixels(instance, saliency, salient)
-            if each.score <= min(self.threshold, _LEAST_SCORE):
+            least = _SURE_SCORE if each.area < _SPECK * largest else _LEAST_SCORE
+            # Pixels count by their probability, since a soft outline swells a small region.
+            area = saliency[instance.window].sum(where=instance.mask)
+            is_faint = each.score <= least * min(2 * self.threshold, 1)
+            if is_faint or area < instances.SMALLEST_AREA * saliency.size:
                 continue
             if depth is not None and self._scale(frame):
                 each = _in_metres(each, instance, depth, camera)

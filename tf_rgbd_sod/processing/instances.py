@@ -9,7 +9,6 @@ from tf_rgbd_sod.processing import touching
 from tf_rgbd_sod.processing.quantiles import quantiles
 
 SMALLEST_AREA = 0.001  # of the photo
-SMALLEST_SHARE = 0.03  # of the largest region: anything less is a speck beside it
 
 _GRID_SIDE = 320  # steps in depth are looked for at about this resolution
 
@@ -30,7 +29,7 @@ def separate(mask: np.ndarray, photo: np.ndarray, depth: np.ndarray | None) -> l
     _, labels[used], stats, _ = cv2.connectedComponentsWithStats(mask[used].astype(np.uint8))
     stats[:, :2] += left, top
     areas = stats[1:, cv2.CC_STAT_AREA]
-    smallest = max(SMALLEST_AREA * mask.size, SMALLEST_SHARE * areas.max())
+    smallest = SMALLEST_AREA * mask.size
     found = []
     for label in np.flatnonzero(areas >= smallest) + 1:
         x, y, width, height, _ = stats[label].tolist()
