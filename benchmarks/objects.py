@@ -18,8 +18,10 @@ from scipy import stats
 
 import tf_rgbd_sod as sod
 from benchmarks.inputs import VGA, real_frames
+from benchmarks.measuring import ROOT
 from tf_rgbd_sod.inference.predictor import Predictor
 from tf_rgbd_sod.io.intrinsics import Intrinsics
+from tf_rgbd_sod.io.reading import read_frame
 from tf_rgbd_sod.processing.detection import Detector
 from tf_rgbd_sod.processing.instances import SMALLEST_AREA
 from tf_rgbd_sod.processing.objects import SalientObject
@@ -95,28 +97,21 @@ def measure_scenes(model: Predictor, count: int, seed: int) -> None:
 
 
 def measure_range(model: Predictor, count: int, seed: int) -> None:
-    """A small object before a large one, with the range set to hold only the nearer."""
+    """A small object before a portrait that fills the wall, with the range set to hold only it."""
+    poster = cv2.resize(read_frame(ROOT / "docs/images/astronaut.jpg").photo, VGA)
     found: Figures = collections.defaultdict(list)
-    for index in range(100 * count):
+    for index in range(count):
         rng = np.random.default_rng([seed, 1, index])
-        world = random_world(rng, objects=2, look="plain")
-        depths = [world.camera.locate(each.centre)[2] for each in world.objects]
-        if len(depths) < 2 or max(depths) < 1.25 * min(depths):
-            continue
-        near, far = (world.objects[each] for each in np.argsort(depths))
-        objects = [replace(o, half_size=k * o.half_size) for o, k in ((near, 0.6), (far, 2))]
+        world = random_world(rng, "wall", 1, "plain")
+        objects = [replace(each, half_size=0.3 * each.half_size) for each in world.objects]
         rendering = render(replace(world, objects=objects), VGA)
-        mask = true_masks(rendering).get(1)
-        if mask is None or rendering.distance[mask].max() > np.mean(depths):
-            continue
-        photo, depth, _ = scenes.capture(rendering, rng)
-        for name, limit in (("without", None), ("with", float(np.mean(depths)))):
+        photo, depth, mask = scenes.capture(rendering, rng)
+        photo[~mask] = poster[~mask]
+        for name, limit in ("without", None), ("with", 1.2 * float(rendering.distance[mask].max())):
             result = model.detect(photo, depth, depth_scale=0.001, max_distance=limit)
             found[name].append(any(overlap(each.mask, mask) > 0.5 for each in result.objects))
-        if len(found["with"]) == count:
-            break
     shares = ", ".join(f"{np.mean(each):.0%} {name}" for name, each in found.items())
-    print(f"{len(found['with'])} scenes, the nearer of two objects is found: {shares} a range")
+    print(f"{count} scenes, an object before a poster is found: {shares} a range")
 
 
 def measure_scores(model: Predictor, root: Path) -> None:
@@ -152,7 +147,7 @@ def main() -> None:
     model = sod.load(flags.model)
     if flags.scenes:
         measure_scenes(model, flags.scenes, flags.seed)
-        measure_range(model, max(1, flags.scenes // 30), flags.seed)
+        measure_range(model, max(1, flags.scenes // 12), flags.seed)
     if flags.frames:
         measure_scores(model, flags.frames)
 
