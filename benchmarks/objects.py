@@ -5,10 +5,8 @@ true mask, which shows what is lost after the network. `--frames` is a folder of
 on which scores are compared with overlap.
 """
 
-import argparse
 import collections
 import itertools
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,37 +15,19 @@ import numpy as np
 from scipy import stats
 
 import tf_rgbd_sod as sod
+from benchmarks.accuracy import Figures, common_flags, matches, overlap, true_masks
 from benchmarks.inputs import VGA, real_frames
 from benchmarks.measuring import ROOT
 from tf_rgbd_sod.inference.predictor import Predictor
 from tf_rgbd_sod.io.intrinsics import Intrinsics
 from tf_rgbd_sod.io.reading import read_frame
 from tf_rgbd_sod.processing.detection import Detector
-from tf_rgbd_sod.processing.instances import SMALLEST_AREA
 from tf_rgbd_sod.processing.objects import SalientObject
 from tf_rgbd_sod.synthesis import scenes
 from tf_rgbd_sod.synthesis.layout import random_world
-from tf_rgbd_sod.synthesis.renderer import Rendering, render
+from tf_rgbd_sod.synthesis.renderer import render
 
 TOLERANCES = {"distance": 0.02, "position": 0.02, "size": 0.1}
-
-Figures = dict[str, list[float]]
-
-
-def overlap(first: np.ndarray, second: np.ndarray) -> float:
-    return float(np.count_nonzero(first & second) / np.count_nonzero(first | second))
-
-
-def true_masks(rendering: Rendering) -> dict[int, np.ndarray]:
-    masks = {n: rendering.instances == n for n in range(1, rendering.instances.max() + 1)}
-    return {n: mask for n, mask in masks.items() if mask.mean() >= SMALLEST_AREA}
-
-
-def matches(
-    objects: list[SalientObject], rendering: Rendering
-) -> Iterator[tuple[int, np.ndarray, SalientObject]]:
-    for number, mask in true_masks(rendering).items():
-        yield from ((number, mask, each) for each in objects if overlap(each.mask, mask) > 0.5)
 
 
 def errors(
@@ -138,11 +118,8 @@ def measure_scores(model: Predictor, root: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="lite")
-    parser.add_argument("--frames", type=Path, help="a folder of data sets with real masks")
+    parser = common_flags(__doc__)
     parser.add_argument("--scenes", type=int, default=1200)
-    parser.add_argument("--seed", type=int, default=19)
     flags = parser.parse_args()
     model = sod.load(flags.model)
     if flags.scenes:

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 import tf_rgbd_sod as sod
+from benchmarks.accuracy import s_measure
 from benchmarks.inputs import VGA, real_frames
-from tf_rgbd_sod.evaluation.metrics import score
 from tf_rgbd_sod.inference.predictor import Predictor
 from tf_rgbd_sod.io.depth import valid_depth
 from tf_rgbd_sod.io.reading import Frame
@@ -68,11 +68,11 @@ def plainest_window(frame: Frame) -> Frame | None:
     return _window(frame, min(clear, key=lambda window: detail[window].mean())) if clear else None
 
 
-def s_measure(model: Predictor, frame: Frame, encode: Callable[[np.ndarray], np.ndarray]) -> float:
+def encoded_s(model: Predictor, frame: Frame, encode: Callable[[np.ndarray], np.ndarray]) -> float:
     assert frame.depth is not None and frame.mask is not None
     distance = np.where(valid_depth(frame.depth), frame.depth, np.nan).astype(np.float64)
     saliency = model.saliency(Frame(frame.photo, encode(distance).astype(np.float32)))
-    return score(saliency, frame.mask, weighted=False, boundary=False).s_measure
+    return s_measure(saliency, frame.mask)
 
 
 def _window(frame: Frame, window: tuple[slice, slice]) -> Frame:
@@ -99,7 +99,7 @@ def main() -> None:
         empty = [_mask(model, each).mean() < EMPTY_SHARE for each in bare]
         print(f"empty: {sum(empty)} of {len(empty)} {name}")
     for name, encode in ENCODINGS.items():
-        means = [np.mean([s_measure(model, frame, encode) for frame in each]) for each in sets]
+        means = [np.mean([encoded_s(model, frame, encode) for frame in each]) for each in sets]
         print(f"mean S, {name}: {np.mean(means):.4f}")
 
 

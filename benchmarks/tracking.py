@@ -4,7 +4,6 @@ Rendered sequences give the true motion. So do the real frames in `--frames`, a 
 since a window pans over each.
 """
 
-import argparse
 import collections
 from pathlib import Path
 
@@ -12,9 +11,8 @@ import cv2
 import numpy as np
 
 import tf_rgbd_sod as sod
+from benchmarks.accuracy import Figures, common_flags, matches, s_measure
 from benchmarks.inputs import VGA, real_frames
-from benchmarks.objects import Figures, matches
-from tf_rgbd_sod.evaluation.metrics import score
 from tf_rgbd_sod.inference.predictor import Predictor
 from tf_rgbd_sod.io.intrinsics import Intrinsics
 from tf_rgbd_sod.io.reading import Frame
@@ -76,7 +74,7 @@ def measure_sequences(model: Predictor, count: int, length: int, speed: float, s
                     )
                     each["flicker"].append(change[shown].mean())
                     each["away"].append(change[shown & away].mean())
-                each["s"].append(_s_measure(saliency, rendering.mask))
+                each["s"].append(s_measure(saliency, rendering.mask))
                 for number, _, found in matches(objects, rendering):
                     each["switch"].append(ids.get((name, number), found.id) != found.id)
                     ids[name, number] = found.id
@@ -91,10 +89,6 @@ def measure_sequences(model: Predictor, count: int, length: int, speed: float, s
     before, after = (np.reshape(figures[n]["flicker"], (count, -1)).mean(1) for n in names[:2])
     print(f"the median sequence keeps {np.median(after / before):.0%} of its flicker;", end=" ")
     print(f"{np.count_nonzero(after <= before / 2)} of {count} keep half or less")
-
-
-def _s_measure(saliency: np.ndarray, mask: np.ndarray) -> float:
-    return score(saliency, mask, weighted=False, boundary=False).s_measure
 
 
 def measure_pans(model: Predictor, root: Path) -> None:
@@ -117,21 +111,18 @@ def measure_pans(model: Predictor, root: Path) -> None:
             maps = np.stack([own, tracker.update(own, seen)[0]])
             if last is not None:
                 flicker.append(np.abs(maps[:, :-1, :-2] - last[:, 1:, 2:]).mean(axis=(1, 2)))
-            s_measures.append([_s_measure(each, mask[window] > 0) for each in maps])
+            s_measures.append([s_measure(each, mask[window] > 0) for each in maps])
             last = maps
     means = zip(np.mean(flicker, axis=0), np.mean(s_measures, axis=0), strict=True)
-    for name, (change, s_measure) in zip(("not smoothed", "smoothed"), means, strict=True):
-        print(f"{len(frames)} real frames, {name}: flicker {change:.5f}; S {s_measure:.4f}")
+    for name, (change, mean_s) in zip(("not smoothed", "smoothed"), means, strict=True):
+        print(f"{len(frames)} real frames, {name}: flicker {change:.5f}; S {mean_s:.4f}")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="lite")
-    parser.add_argument("--frames", type=Path, help="a folder of data sets with real masks")
+    parser = common_flags(__doc__)
     parser.add_argument("--sequences", type=int, default=96)
     parser.add_argument("--length", type=int, default=30)
     parser.add_argument("--speed", type=float, default=0.2, help="viewing distances a second")
-    parser.add_argument("--seed", type=int, default=19)
     flags = parser.parse_args()
     model = sod.load(flags.model)
     if flags.sequences:

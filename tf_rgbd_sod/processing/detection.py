@@ -83,12 +83,13 @@ class Detector:
         regions = instances.separate(salient, frame.photo, depth)
         largest = max((np.count_nonzero(each.mask) for each in regions), default=0)
         for instance in regions:
-            each = _in_pixels(instance, saliency, salient)
-            least = _SURE_SCORE if each.area < _SPECK * largest else _LEAST_SCORE
             # Pixels count by their probability, since a soft outline swells a small region.
-            area = saliency[instance.window].sum(where=instance.mask)
-            is_faint = each.score <= least * min(2 * self.threshold, 1)
-            if is_faint or area < instances.SMALLEST_AREA * saliency.size:
+            hit = saliency[instance.window].sum(where=instance.mask)
+            if hit < instances.SMALLEST_AREA * saliency.size:
+                continue
+            each = _in_pixels(instance, hit, saliency, salient)
+            least = _SURE_SCORE if each.area < _SPECK * largest else _LEAST_SCORE
+            if each.score <= least * min(2 * self.threshold, 1):
                 continue
             if depth is not None and self._scale(frame):
                 each = _in_metres(each, instance, depth, camera)
@@ -163,7 +164,10 @@ def _in_metres(
     return dataclasses.replace(found, position=position, size=size)
 
 
-def _in_pixels(instance: Instance, saliency: np.ndarray, salient: np.ndarray) -> SalientObject:
+def _in_pixels(
+    instance: Instance, hit: float, saliency: np.ndarray, salient: np.ndarray
+) -> SalientObject:
+    """`hit` is the sum of the probabilities under its mask."""
     rows, columns = instance.window
     mask = np.zeros(saliency.shape, bool)
     mask[instance.window] = instance.mask
@@ -172,7 +176,7 @@ def _in_pixels(instance: Instance, saliency: np.ndarray, salient: np.ndarray) ->
     centroid = columns.start + moments["m10"] / area, rows.start + moments["m01"] / area
     # The overlap to expect if the probabilities are right: what lies near the mask counts against.
     near = instances.widened(instance.window, int(area**0.5 / 2))
-    hit, missed = saliency[near].sum(where=mask[near]), saliency[near].sum(where=~salient[near])
+    missed = saliency[near].sum(where=~salient[near])
     box = columns.start, rows.start, columns.stop, rows.stop
     return SalientObject(mask, box, centroid, area, float(hit / (area + missed)))
 

@@ -29,13 +29,16 @@ def separate(mask: np.ndarray, photo: np.ndarray, depth: np.ndarray | None) -> l
     _, labels[used], stats, _ = cv2.connectedComponentsWithStats(mask[used].astype(np.uint8))
     stats[:, :2] += left, top
     areas = stats[1:, cv2.CC_STAT_AREA]
-    smallest = SMALLEST_AREA * mask.size
+    smallest, stride = SMALLEST_AREA * mask.size, max(1, round(max(mask.shape) / _GRID_SIDE))
+    resolution = 0.0 if depth is None else _resolution(depth)
     found = []
     for label in np.flatnonzero(areas >= smallest) + 1:
         x, y, width, height, _ = stats[label].tolist()
-        window = widened(np.s_[y : y + height, x : x + width], 4 * _stride(mask))
+        window = widened(np.s_[y : y + height, x : x + width], 4 * stride)
         region = labels[window] == label
-        parts = [region] if depth is None else _parts(region, photo, depth, window, smallest)
+        parts = [region]
+        if depth is not None:
+            parts = _parts(region, photo[window], depth[window], stride, resolution, smallest)
         found += [_cropped(part, window) for part in parts]
     return found
 
@@ -46,22 +49,21 @@ def widened(window: Window, margin: int) -> Window:
 
 
 def _parts(
-    region: np.ndarray, photo: np.ndarray, depth: np.ndarray, window: Window, smallest: float
+    region: np.ndarray,
+    photo: np.ndarray,
+    depth: np.ndarray,
+    stride: int,
+    resolution: float,
+    smallest: float,
 ) -> list[np.ndarray]:
-    stride = _stride(depth)
     inside, colours, cells = (
-        np.ascontiguousarray(each[::stride, ::stride])
-        for each in (region, photo[window], depth[window])
+        np.ascontiguousarray(each[::stride, ::stride]) for each in (region, photo, depth)
     )
-    owner = touching.divide(inside, colours, cells, _resolution(depth), smallest / stride**2)
+    owner = touching.divide(inside, colours, cells, resolution, smallest / stride**2)
     if owner is None:
         return [region]
     pixels = owner.repeat(stride, 0).repeat(stride, 1)[: region.shape[0], : region.shape[1]]
     return [region & (pixels == number) for number in np.unique(owner[inside])]
-
-
-def _stride(image: np.ndarray) -> int:
-    return max(1, round(max(image.shape) / _GRID_SIDE))
 
 
 def _resolution(depth: np.ndarray) -> float:

@@ -5,5 +5,5 @@ from numpy.typing import ArrayLike
 
 
 def quantiles(values: np.ndarray, shares: ArrayLike) -> np.ndarray:
-    """The nearest value to each quantile along the first axis. NumPy's take five times as long."""
+    """The nearest value to each quantile along the first axis. NumPy's are slow to set up."""
     return np.sort(values, axis=0)[np.rint(np.multiply(shares, len(values) - 1)).astype(int)]
